@@ -1,0 +1,34 @@
+"""Answer questions and check statements over tables."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from tableagent.errors import TableAgentError
+
+if TYPE_CHECKING:
+    from tableagent.agent import TableAgent
+    from tableagent.answer import Answer
+    from tableagent.context import Context
+    from tableagent.limits import Limits
+    from tableagent.state import State
+    from tableagent.strategy import Strategy
+    from tableagent.trace import Trace
+
+__all__ = [
+    "Answer",
+    "Context",
+    "Limits",
+    "State",
+    "Strategy",
+    "TableAgent",
+    "TableAgentError",
+    "Trace",
+]
+
+
+def __getattr__(name: str) -> object:
+    # The stack takes seconds to import, and `tableagent --help` shouldn't wait for it.
+    if name not in __all__:
+        raise AttributeError(f"module 'tableagent' has no attribute '{name}'")
+    module = "agent" if name == "TableAgent" else name.lower()
+    return getattr(import_module(f"tableagent.{module}"), name)

@@ -1,0 +1,264 @@
+"""The plain data that flows through a strategy and ends up in its trace."""
+
+from __future__ import annotations
+
+import datetime
+import uuid
+from decimal import Decimal
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, model_validator
+
+Task = Literal["answer", "verify", "explain", "run"]
+"""A short answer, a verdict, a free-form sentence, or the user's own program."""
+Status = Literal["answered", "unsure", "unanswerable"]
+Kind = Literal["text", "number", "boolean", "date", "timestamp", "time", "duration"]
+
+_LOST_IN_JSON: dict[Kind, TypeAdapter[Any]] = {
+    "number": TypeAdapter(Decimal),
+    "date": TypeAdapter(datetime.date),
+    "timestamp": TypeAdapter(datetime.datetime),
+    "time": TypeAdapter(datetime.time),
+    "duration": TypeAdapter(datetime.timedelta),
+}
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    def replace(self, **changes: object) -> Self:
+        return self.model_copy(update=changes)
+
+
+class Result(Record):
+    """A typed result, cut to its first rows when it is long."""
+
+    columns: list[str] = []
+    kinds: list[Kind] = []
+    units: list[str | None] = []
+    rows: list[list[Any]] = []
+    written: list[list[str]] = []
+    """The same cells as text: as the file wrote them, or plainly if computed. A blank is ''."""
+    row_count: int = 0
+    """The length of the whole result."""
+    ordered: bool = False
+    """Whether the program asked for this order."""
+    digest: str | None = None
+    """Set when rows were cut: equal for two results only if they hold the same rows."""
+
+    @model_validator(mode="after")
+    def _restore_types(self) -> Self:
+        for position, kind in enumerate(self.kinds):
+            if adapter := _LOST_IN_JSON.get(kind):
+                for row in self.rows:
+                    if isinstance(row[position], str):
+                        row[position] = adapter.validate_python(row[position])
+        return self
+
+    @property
+    def truncated(self) -> bool:
+        return self.row_count > len(self.rows)
+
+    @property
+    def values(self) -> list[str]:
+        return [cell for row in self.written for cell in row if cell]
+
+
+class Repair(Record):
+    """One rule's change to a program."""
+
+    rule: str
+    before: str
+    after: str
+
+
+class Judgement(Record):
+    """What the model said of one item of `llm_map`, or of the rows given to `llm_ask`."""
+
+    call: Literal["map", "ask"]
+    question: str
+    kind: Kind
+    item: str
+    value: bool | int | float | str | None
+    """None where the item could not be judged. A date is ISO text."""
+    origin: Literal["model", "cache", "user"] = "model"
+    cites: list[str] = []
+    """The names of the passages and images that the model was shown."""
+
+
+class Cells(Record):
+    """Part of a table, by column name and original row id."""
+
+    table: str
+    columns: list[str]
+    row_ids: list[int] = []
+    """Capped. Empty for a database table, whose rows have no ids."""
+    row_count: int | None = None
+    """The full count, where known."""
+
+
+class Execution(Record):
+    """What came of running a program."""
+
+    program: str
+    """As it ran, after repairs, in the user's own table and column names."""
+    result: Result
+    repairs: list[Repair] = []
+    notes: list[str] = []
+    """Assumptions that affected the result, such as a total row left out."""
+    doubts: list[str] = []
+    """Reasons not to trust the result: a hidden tie, an absent value, an unjudged item."""
+    judgements: list[Judgement] = []
+    sources: list[Cells] = []
+
+
+class Candidate(Record):
+    """One opinion: a program, a reading of the table, or the reader's choice of cells."""
+
+    id: str = Field(default_factory=lambda: uuid.uuid4().hex[:8])
+    method: Literal["sql", "python", "reading", "reasoning", "tapas"] = "sql"
+    program: str | None = None
+    """As the model wrote it."""
+    execution: Execution | None = None
+    """A candidate with no program carries its result here too, with `program=''`."""
+    error: str | None = None
+    refusal: str | None = None
+    """Why the model holds that the tables can't answer the question."""
+    held_up: bool = False
+    """The error is a doubtful column, which only the user can settle."""
+    rationale: str | None = None
+    logprob: float | None = None
+    details: dict[str, Any] = {}
+    """Anything else for the trace, such as the reader's operator and probabilities."""
+
+    @property
+    def pending(self) -> bool:
+        return self.execution is None and self.error is None and self.refusal is None
+
+
+class Blank(Record):
+    """One gap in a sub-question, and the SQL that fills it."""
+
+    programs: list[str] = []
+    program: str | None = None
+    value: str | None = None
+    error: str | None = None
+
+
+class Fact(Record):
+    """A Dater sub-question. It has no `text` until every blank is filled by execution."""
+
+    cloze: str
+    blanks: list[Blank] = []
+    text: str | None = None
+
+
+class Standing(Record):
+    """The candidates that gave one answer, and their votes."""
+
+    label: str
+    candidates: list[str]
+    votes: float
+
+
+class Turn(Record):
+    """An earlier question of the conversation."""
+
+    question: str
+    text: str
+    program: str | None = None
+    sources: list[Cells] = []
+
+
+class Conclusion(Record):
+    """The answer, as a strategy leaves it in the state."""
+
+    status: Status
+    text: str
+    result: Result = Result()
+    verdict: bool | None = None
+    program: str | None = None
+    agreement: float = 0
+    notes: list[str] = []
+    rivals: list[str] = []
+    winner: str | None = None
+    """The id of the candidate that gave the answer."""
+
+
+class Usage(Record):
+    requests: int = 0
+    round_trips: int = 0
+    """Requests that had to wait for one another."""
+    completions: int = 0
+    prompt_tokens: int = 0
+    reply_tokens: int = 0
+    seconds: float = 0
+
+    @property
+    def tokens(self) -> int:
+        return self.prompt_tokens + self.reply_tokens
+
+
+class Message(Record):
+    role: Literal["system", "user", "assistant"]
+    text: str
+    images: list[str] = Field(default=[], exclude=True)
+    """Data URLs. They go to the model and stay out of traces."""
+
+
+class Exchange(Record):
+    """A prompt and the replies sampled for it."""
+
+    messages: list[Message]
+    replies: list[str]
+    error: str | None = None
+
+
+class Started(Record):
+    type: Literal["started"] = "started"
+    node: str
+
+
+class Progress(Record):
+    type: Literal["progress"] = "progress"
+    node: str
+    what: str
+    done: int
+    total: int
+
+
+class Step(Record):
+    """One finished run of a node."""
+
+    type: Literal["step"] = "step"
+    node: str
+    stage: int
+    """Steps of one stage ran side by side."""
+    summary: str = ""
+    notes: list[str] = []
+    usage: Usage = Usage()
+    exchanges: list[Exchange] = []
+
+
+class Link(Record):
+    source: str
+    target: str
+    label: str | None = None
+
+
+class Diagram(Record):
+    """A strategy's shape. Its links also name 'START' and 'END'."""
+
+    name: str
+    nodes: list[str]
+    links: list[Link]
+
+
+class Excerpt(Record):
+    """The rows of a table that a report shows, as written."""
+
+    table: str
+    columns: list[str]
+    row_ids: list[int]
+    rows: list[list[str]]
+    row_count: int | None

@@ -1,0 +1,44 @@
+"""What nodes read and write. It can be checkpointed, and its size doesn't follow the table's."""
+
+from __future__ import annotations
+
+import operator
+from typing import Annotated, TypedDict
+
+from tableagent.records import Candidate, Cells, Conclusion, Fact, Standing, Step, Task, Turn
+
+
+def merge_candidates(old: list[Candidate], new: list[Candidate]) -> list[Candidate]:
+    """A candidate with a known id takes the old one's place; the others are appended."""
+    return list({candidate.id: candidate for candidate in old + new}.values())
+
+
+class State(TypedDict):
+    question: str
+    """The question, statement or program."""
+    task: Task
+    history: list[Turn]
+    evidence: list[Cells]
+    facts: list[Fact]
+    candidates: Annotated[list[Candidate], merge_candidates]
+    attempts: int
+    """How many rounds of programs have been written."""
+    standings: list[Standing]
+    """The last vote, best first."""
+    answer: Conclusion | None
+    steps: Annotated[list[Step], operator.add]
+
+
+def initial_state(question: str, task: Task = "answer", history: list[Turn] | None = None) -> State:
+    return State(
+        question=question,
+        task=task,
+        history=history or [],
+        evidence=[],
+        facts=[],
+        candidates=[],
+        attempts=0,
+        standings=[],
+        answer=None,
+        steps=[],
+    )

@@ -1,0 +1,41 @@
+"""Where tables live: the little that the rest of the program asks of a database."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from sqlglot import exp
+
+from tableagent.limits import Deadline
+from tableagent.records import Kind
+
+
+@dataclass(frozen=True)
+class Rows:
+    columns: Sequence[str]
+    kinds: Sequence[Kind]
+    rows: Iterator[Sequence[Any]]
+    """Streamed, and only readable inside the `query` block."""
+
+
+class Backend(Protocol):
+    dialect: str
+    """The engine's name in sqlglot."""
+
+    def fold(self, text: exp.Expr) -> exp.Expr:
+        """`text` as literals match it: without case, accents, extra spacing or footnote marks."""
+
+    def query(
+        self, query: exp.Expr, deadline: Deadline, data: Mapping[str, Rows] | None = None
+    ) -> AbstractContextManager[Rows]:
+        """Run one read-only query, written as DuckDB would read it, from any thread.
+
+        `data` holds small tables that the query names; nothing of them outlives it. A query that
+        is wrong, or passes its time or memory limit, raises ProgramError; a lost connection,
+        ServiceError.
+        """
+
+    def close(self) -> None: ...
