@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 import uuid
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any, Literal, Self
 
@@ -128,6 +129,8 @@ class Candidate(Record):
     """The error is a doubtful column, which only the user can settle."""
     rationale: str | None = None
     logprob: float | None = None
+    weight: float = 1
+    """How many votes it casts."""
     details: dict[str, Any] = {}
     """Anything else for the trace, such as the reader's operator and probabilities."""
 
@@ -197,6 +200,10 @@ class Usage(Record):
     @property
     def tokens(self) -> int:
         return self.prompt_tokens + self.reply_tokens
+
+    @classmethod
+    def total(cls, parts: Sequence[Usage]) -> Usage:
+        return cls(**{key: sum(getattr(part, key) for part in parts) for key in cls.model_fields})
 
 
 class Message(Record):

@@ -1,0 +1,119 @@
+"""The model as one node of one question sees it."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from tableagent.errors import RequestError
+from tableagent.models.gateway import Gateway
+from tableagent.models.meter import Meter
+from tableagent.models.requests import Reply, Request
+from tableagent.records import Exchange, Usage
+from tableagent.threads import side_by_side
+
+__all__ = ["Chat", "Outcome", "Reply", "Request"]
+
+Outcome = list[Reply] | RequestError
+
+
+class Chat:
+    """Draws samples side by side, and keeps the node's usage and exchanges for the trace."""
+
+    def __init__(
+        self,
+        gateway: Gateway,
+        meter: Meter,
+        progress: Callable[[str, int, int], None] = lambda what, done, total: None,
+    ) -> None:
+        self.limits = meter.limits
+        self.deadline = meter.deadline
+        self.afford = meter.afford
+        self.progress = progress
+        self.usage = Usage()
+        self.exchanges: list[Exchange] = []
+        self._gateway = gateway
+        self._meter = meter
+        self._lock = threading.Lock()
+
+    @property
+    def name(self) -> str:
+        return self._gateway.name
+
+    @property
+    def embedded(self) -> bool:
+        return self._gateway.embedded
+
+    @property
+    def small(self) -> bool:
+        return self.embedded and bool(getattr(self._gateway.model, "small", False))
+
+    @property
+    def table_tokens(self) -> int:
+        """What the tables may take up in a prompt for this model."""
+        window = getattr(self._gateway.model, "context_tokens", None) if self.embedded else None
+        # The embedded model reads slowly, and spends a token on every digit.
+        return min(self.limits.table_tokens, window // 8) if window else self.limits.table_tokens
+
+    def complete(self, request: Request) -> list[Reply]:
+        """The samples that arrived: at least one."""
+        (outcome,) = self.complete_all([request])
+        if isinstance(outcome, RequestError):
+            raise outcome
+        return outcome
+
+    def complete_all(
+        self,
+        requests: Sequence[Request],
+        on_done: Callable[[int, Outcome], None] | None = None,
+    ) -> list[Outcome]:
+        """Send the requests at once. One that fails for good leaves its error in its place."""
+        if self._meter.fault:
+            raise self._meter.fault
+        trip = self.usage.round_trips + 1
+
+        def sample(position: int) -> Outcome:
+            outcome = self._sample(requests[position], trip)
+            if on_done:
+                on_done(position, outcome)
+            return outcome
+
+        return side_by_side(sample, range(len(requests)), self.limits.concurrency)
+
+    def _sample(self, request: Request, trip: int) -> Outcome:
+        outcomes: list[Outcome] = []
+        if self._gateway.batches(request.samples):
+            outcomes.append(self._send(request, trip))
+            trip += 1
+        if not any(isinstance(outcome, RequestError) for outcome in outcomes):
+            singles = [replace(request, samples=1)] * (request.samples - len(_replies(outcomes)))
+            outcomes += side_by_side(
+                lambda single: self._send(single, trip), singles, self.limits.concurrency
+            )
+        replies = _replies(outcomes)
+        error = next((each for each in outcomes if isinstance(each, RequestError)), None)
+        self.exchanges.append(
+            Exchange(
+                messages=[message.replace(images=[]) for message in request.messages],
+                replies=[reply.text for reply in replies],
+                error=str(error) if error else None,
+            )
+        )
+        return error if error and not replies else replies
+
+    def _send(self, request: Request, trip: int) -> Outcome:
+        attempts: list[Usage] = []
+        try:
+            return self._gateway.send(request, self._meter, attempts.append)
+        except RequestError as error:
+            return error
+        finally:
+            if attempts:
+                with self._lock:
+                    trips = max(self.usage.round_trips, trip + len(attempts) - 1)
+                    self.usage = Usage.total([self.usage, *attempts]).replace(round_trips=trips)
+
+
+def _replies(outcomes: list[Outcome]) -> list[Reply]:
+    return [reply for outcome in outcomes if isinstance(outcome, list) for reply in outcome]

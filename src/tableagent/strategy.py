@@ -1,0 +1,136 @@
+"""A strategy: named nodes and the edges between them, as a value that compiles to LangGraph."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from types import MappingProxyType
+from typing import Any, get_type_hints
+
+from langgraph import graph as langgraph
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.runtime import Runtime
+
+from tableagent import wiring
+from tableagent.context import Context
+from tableagent.errors import StrategyError
+from tableagent.records import Diagram, Link
+from tableagent.state import State, initial_state
+from tableagent.stepping import Node, as_step, check_node
+from tableagent.wiring import END, START, Edge
+
+__all__ = ["END", "START", "Edge", "Node", "Strategy"]
+
+Graph = CompiledStateGraph[Any, Context, Any, Any]
+_ENDS = {START: langgraph.START, END: langgraph.END}
+
+
+@dataclass(frozen=True, eq=False)
+class Strategy:
+    """Every change gives a new strategy, and a miswired one fails as it is built."""
+
+    name: str
+    nodes: Mapping[str, Node]
+    edges: Sequence[Edge]
+    state: type[Any] = State
+    """`State`, or a TypedDict that extends it with fields of your own."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "nodes", MappingProxyType(dict(self.nodes)))
+        object.__setattr__(self, "edges", tuple(self.edges))
+        if not get_type_hints(State).keys() <= get_type_hints(self.state).keys():
+            raise StrategyError("A strategy's state must be a TypedDict that extends State.")
+        for name, node in self.nodes.items():
+            check_node(name, node)
+        wiring.check(self.nodes, self.edges)
+
+    def replace(self, **nodes: Node) -> Strategy:
+        """Put other nodes in the places of these."""
+        self._require(*nodes)
+        return dataclasses.replace(self, nodes={**self.nodes, **nodes})
+
+    def insert_after(self, name: str, /, **nodes: Node) -> Strategy:
+        """Run these nodes, in turn, between `name` and whatever followed it."""
+        self._require(*{name} - {START})
+        edges = self.edges
+        for before, added in zip([name, *nodes], nodes, strict=False):
+            edges = wiring.with_node_after(edges, before, added)
+        return dataclasses.replace(self, nodes=self._with_new(nodes), edges=edges)
+
+    def remove(self, *names: str) -> Strategy:
+        """Leave these nodes out. What led to one leads to where its plain edge went."""
+        self._require(*names)
+        edges = self.edges
+        for name in dict.fromkeys(names):
+            edges = wiring.without_node(edges, name)
+        nodes = {name: node for name, node in self.nodes.items() if name not in names}
+        return dataclasses.replace(self, nodes=nodes, edges=edges)
+
+    def connect(self, *edges: Edge, **nodes: Node) -> Strategy:
+        """Add edges, and the new nodes that they name.
+
+        An edge with a `when` is tried before the old ones; one without replaces the old plain edge.
+        """
+        joined = wiring.with_edges(self.edges, edges)
+        return dataclasses.replace(self, nodes=self._with_new(nodes), edges=joined)
+
+    def with_state(self, state: type[Any]) -> Strategy:
+        return dataclasses.replace(self, state=state)
+
+    def named(self, name: str) -> Strategy:
+        return dataclasses.replace(self, name=name)
+
+    def compile(self, **options: Any) -> Graph:
+        """A plain LangGraph graph: invoke it with a question and `context=agent.context()`."""
+        graph = langgraph.StateGraph(self.state, context_schema=Context)
+        fields = frozenset(get_type_hints(self.state))
+        for name, node in self.nodes.items():
+            graph.add_node(name, as_step(name, node, fields), input_schema=self.state)
+        for sources in dict.fromkeys(edge.sources for edge in self.edges):
+            exits = [edge for edge in self.edges if edge.sources == sources]
+            targets = list(dict.fromkeys(_ENDS.get(t, t) for edge in exits for t in edge.targets))
+            source = _ENDS.get(sources[0], sources[0])
+            if exits[0].when:
+                graph.add_conditional_edges(source, _router(exits), targets)
+            else:
+                for target in targets:
+                    graph.add_edge(list(sources) if len(sources) > 1 else source, target)
+        return graph.compile(**{"name": self.name, **options})
+
+    @cached_property
+    def graph(self) -> Graph:
+        """Compiled once, and never with the checkpointer of a graph that it runs inside."""
+        return self.compile(checkpointer=False)
+
+    @cached_property
+    def diagram(self) -> Diagram:
+        links = {
+            (source, target): Link(source=source, target=target, label=edge.caption)
+            for edge in self.edges
+            for source in edge.sources
+            for target in edge.targets
+        }
+        return Diagram(name=self.name, nodes=list(self.nodes), links=list(links.values()))
+
+    def _require(self, *names: str) -> None:
+        for name in names:
+            if name not in self.nodes:
+                raise StrategyError(
+                    f"'{self.name}' has no node '{name}'; its nodes are {', '.join(self.nodes)}."
+                )
+
+    def _with_new(self, nodes: Mapping[str, Node]) -> dict[str, Node]:
+        for name in nodes.keys() & self.nodes.keys():
+            raise StrategyError(f"'{self.name}' already has a node '{name}'; use replace().")
+        return {**self.nodes, **nodes}
+
+
+def _router(exits: list[Edge]) -> Callable[..., list[str]]:
+    def route(state: Any, runtime: Runtime[Context]) -> list[str]:
+        whole = {**initial_state(""), **state}
+        taken = next(edge for edge in exits if not edge.when or edge.when(whole, runtime.context))
+        return [_ENDS.get(target, target) for target in taken.targets]
+
+    return route
