@@ -1,0 +1,59 @@
+"""A loaded TAPAS checkpoint."""
+
+from __future__ import annotations
+
+import threading
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+
+from tableagent.models.tapas.choice import Choice
+from tableagent.models.tapas.encoding import Encoder, Window
+from tableagent.models.tapas.network import OPERATORS, Batch, best_device, hidden_states, select
+
+_CHOSEN = 0.5
+_WORTH_A_GUESS = 0.1
+
+
+class Checkpoint:
+    def __init__(self, model: Any, tokenizer: Any) -> None:
+        self.model = model
+        self.encoder = Encoder(tokenizer, model.config)
+        self.verifies = isinstance(model, transformers.TapasForSequenceClassification)
+        self._lock = threading.Lock()
+
+    @classmethod
+    def load(cls, name: str, architecture: str) -> Checkpoint:
+        transformers.logging.disable_progress_bar()
+        model = getattr(transformers, architecture).from_pretrained(name, dtype=torch.float32)
+        return cls(model.to(best_device()), transformers.TapasTokenizer.from_pretrained(name))
+
+    def _batch(self, window: Window) -> Batch:
+        return Batch.of([(window.ids, window.types, np.ones(len(window.ids)))], self.model.device)
+
+    def choose(self, window: Window) -> Choice:
+        with self._lock, torch.inference_mode():
+            logits = select(self.model, self._batch(window))
+        operators, columns = logits.operators[0].softmax(0), logits.columns[0].softmax(0)
+        operator, column = OPERATORS[int(operators.argmax())], int(columns.argmax())
+        cells = dict(zip(window.rows, logits.cells[0, column].sigmoid().tolist(), strict=True))
+        rows = [row for row, probability in cells.items() if probability > _CHOSEN]
+        likeliest = max(cells, key=cells.__getitem__)
+        if not rows and operator == "NONE" and cells[likeliest] > _WORTH_A_GUESS:
+            rows = [likeliest]
+        return Choice(
+            operator=operator,
+            column=window.columns[column],
+            rows=rows,
+            operators=dict(zip(OPERATORS, operators.tolist(), strict=True)),
+            columns=dict(zip(window.columns, columns.tolist(), strict=True)),
+            cells=cells,
+        )
+
+    def believe(self, window: Window) -> float:
+        """The probability that the statement is true."""
+        with self._lock, torch.inference_mode():
+            pooled = hidden_states(self.model, self._batch(window))[1]
+            return float(self.model.classifier(pooled)[0].softmax(0)[1])

@@ -1,0 +1,122 @@
+"""A table held in memory for the reader: each cell as written and as typed."""
+
+from __future__ import annotations
+
+import datetime
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from sqlglot import exp
+
+from tableagent.limits import Deadline
+from tableagent.tables.schema import Table
+
+if TYPE_CHECKING:
+    from tableagent.tables import Catalog
+
+MAX_ROWS = 2000
+"""Several times what any reader can see, so that ranks and extremes are mostly exact."""
+_NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    table: Table
+    written: Sequence[Sequence[str]]
+    """By column, then by row."""
+    typed: Sequence[Sequence[Any]]
+    row_ids: Sequence[int]
+    """Positions, for a database table."""
+    totals: frozenset[int] = frozenset()
+    """The positions of total rows."""
+    whole: bool = True
+
+    @property
+    def header(self) -> list[str]:
+        return [column.name for column in self.table.columns]
+
+    @cached_property
+    def magnitudes(self) -> list[list[float | None]]:
+        """What orders each column. Like TAPAS, it goes by '3rd' or 'W 21-14' where most cells can."""
+        columns = []
+        for column, written, typed in zip(
+            self.table.columns, self.written, self.typed, strict=True
+        ):
+            sizes = [_magnitude(cell) for cell in (written if column.kind == "text" else typed)]
+            ordered = sum(size is not None for size in sizes) >= 0.7 * sum(map(bool, written))
+            columns.append(sizes if ordered or column.kind != "text" else [None] * len(sizes))
+        return columns
+
+    def numbers(self, column: int) -> list[float | None]:
+        """The values that can be added up."""
+        if self.table.columns[column].kind == "number":
+            return self.magnitudes[column]
+        return [None] * len(self.row_ids)
+
+
+def _magnitude(value: object) -> float | None:
+    match value:
+        case str():
+            return float(found[0].replace(",", "")) if (found := _NUMBER.search(value)) else None
+        case int() | float() | Decimal():
+            return float(value) if math.isfinite(value) else None
+        case datetime.datetime():
+            return year_fraction(value.year, value.month, value.day + value.hour / 24) + (
+                value.minute * 60 + value.second
+            ) / (372 * 86_400)
+        case datetime.date():
+            return year_fraction(value.year, value.month, value.day)
+        case datetime.time():
+            return value.hour * 3600 + value.minute * 60 + value.second
+        case datetime.timedelta():
+            return value.total_seconds()
+    return None
+
+
+def year_fraction(year: int, month: int, day: float) -> float:
+    """A date on the scale of years, so that it compares with the '1998' of a question."""
+    return year + (month - 1) / 12 + (day - 1) / 372
+
+
+def fetch_sheet(catalog: Catalog, name: str, question: str, deadline: Deadline) -> Sheet:
+    """The whole table, or the rows of a long one that bear most on the question."""
+    table = catalog.tables[name]
+    typed = [exp.column(column.value, quoted=True) for column in table.columns]
+    written = [exp.column(column.written or column.value, quoted=True) for column in table.columns]
+    row_id, total = (
+        exp.column(each, quoted=True) if each else exp.null()
+        for each in (table.row_id, table.total_flag)
+    )
+    query = exp.select(
+        *(each.as_(f"c{n}") for n, each in enumerate([row_id, total, *typed, *written]))
+    ).from_(f"{table.relation} AS sheet", dialect=catalog.backend.dialect)
+    if table.row_id:
+        query = query.order_by(row_id)
+        if (table.row_count or 0) > MAX_ROWS:
+            query = query.where(
+                row_id.isin(*catalog.relevant_rows(name, question, MAX_ROWS) or [0])
+            )
+    with catalog.backend.query(query.limit(MAX_ROWS + 1), deadline) as found:
+        rows = list(found.rows)
+    whole = len(rows) <= MAX_ROWS and not (table.row_id and len(rows) < (table.row_count or 0))
+    rows = rows[:MAX_ROWS]
+    width = len(typed)
+    return Sheet(
+        table,
+        written=[[_text(row[2 + width + n]) for row in rows] for n in range(width)],
+        typed=[[row[2 + n] for row in rows] for n in range(width)],
+        row_ids=[n if row[0] is None else row[0] for n, row in enumerate(rows)],
+        totals=frozenset(n for n, row in enumerate(rows) if row[1]),
+        whole=whole,
+    )
+
+
+def _text(cell: object) -> str:
+    from tableagent.engine import plain
+
+    return "" if cell is None else cell.strip() if isinstance(cell, str) else plain(cell)
