@@ -1,0 +1,125 @@
+"""The examples that prompts draw on: the packaged ones and the user's."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Iterable, Sequence
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from tableagent.errors import TableAgentError
+from tableagent.examples.example import Example, append_example, read_examples
+from tableagent.examples.similarity import Similarity, similarity
+from tableagent.limits import estimate_tokens
+from tableagent.records import Judgement
+
+if TYPE_CHECKING:
+    from langchain_core.embeddings import Embeddings
+
+Source = str | os.PathLike[str] | Example
+Chosen = TypeVar("Chosen")
+
+OWN_WEIGHT = 1.25
+"""A user's example beats a packaged one that is about as near: it knows their tables."""
+
+
+@cache
+def packaged() -> list[Example]:
+    return read_examples(Path(str(files("tableagent.prompts") / "examples.jsonl")))
+
+
+class Pool:
+    """`add` saves to the first file among `sources`, if there is one."""
+
+    def __init__(
+        self,
+        sources: Source | Iterable[Source] | None = None,
+        embeddings: Embeddings | None = None,
+    ) -> None:
+        self.file: Path | None = None
+        self._own: list[Example] = []
+        self._embeddings = embeddings
+        self._similarities: dict[tuple[str, ...], Similarity] = {}
+        self._lock = threading.Lock()
+        for source in (
+            [sources] if isinstance(sources, (str, os.PathLike, Example)) else sources or ()
+        ):
+            if isinstance(source, Example):
+                self._own.append(source)
+            elif isinstance(source, (str, os.PathLike)):
+                self._own += read_examples(Path(source))
+                self.file = self.file or Path(source)
+            else:
+                raise TableAgentError("Give examples as files or as tableagent.examples.Example.")
+
+    @property
+    def own(self) -> list[Example]:
+        """The user's examples. Of two for one question, the later is the correction."""
+        return list({(e.question, e.task, e.language): e for e in self._own}.values())
+
+    def add(self, example: Example) -> None:
+        with self._lock:
+            if self.file:
+                append_example(self.file, example)
+            self._own.append(example)
+            self._similarities.clear()
+
+    def including(self, examples: Iterable[Example]) -> Pool:
+        """A pool with more examples, which reach neither this one nor its file."""
+        return Pool([*self._own, *examples], self._embeddings)
+
+    def nearest(
+        self, question: str, task: str = "answer", language: str = "sql", tokens: int = 600
+    ) -> list[Example]:
+        """The nearest that fit in `tokens`, with the very nearest last, next to the question."""
+        own = _suited(self.own, task, language)
+        examples = own + _suited(packaged(), task, language)
+        ranked = self._ranked(question, [each.question for each in examples], len(own))
+        return _fitting([(examples[at], examples[at].tokens) for at in ranked], tokens)[::-1]
+
+    def fixed(
+        self, task: str = "answer", language: str = "sql", tokens: int = 600
+    ) -> list[Example]:
+        """The same examples for every question: the user's, then the pool's first."""
+        examples = _suited(self.own + packaged(), task, language)
+        return _fitting([(each, each.tokens) for each in examples], tokens)
+
+    def judged(self, question: str, call: str, kind: str, tokens: int) -> list[Judgement]:
+        """Worked items of the model call that is nearest to this one."""
+        own, others = (
+            [j for each in examples for j in each.judgements if (j.call, j.kind) == (call, kind)]
+            for examples in (self.own, packaged())
+        )
+        questions = list(dict.fromkeys(each.question for each in own + others))
+        ranked = self._ranked(question, questions, len({each.question for each in own}))
+        nearest = [j for j in own + others if ranked and j.question == questions[ranked[0]]]
+        return _fitting([(j, estimate_tokens(j.question + j.item) + 8) for j in nearest], tokens)
+
+    def _ranked(self, question: str, questions: Sequence[str], own: int) -> list[int]:
+        if not questions:
+            return []
+        with self._lock:
+            if (key := tuple(questions)) not in self._similarities:
+                self._similarities[key] = similarity(key, self._embeddings)
+            near = self._similarities[key]
+        scores = near.scores(question)
+        return sorted(scores, key=lambda at: (-scores[at] * (OWN_WEIGHT if at < own else 1), at))
+
+
+def _suited(examples: Iterable[Example], task: str, language: str) -> list[Example]:
+    task = "verify" if task == "verify" else "answer"
+    return [each for each in examples if (each.task, each.language) == (task, language)]
+
+
+def _fitting(priced: Iterable[tuple[Chosen, int]], tokens: int) -> list[Chosen]:
+    chosen: list[Chosen] = []
+    for each, cost in priced:
+        if cost <= tokens:
+            chosen.append(each)
+            tokens -= cost
+        elif chosen:
+            break
+    return chosen

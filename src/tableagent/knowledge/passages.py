@@ -1,0 +1,166 @@
+"""Text given beside the tables, and which of it bears on a question or a cell."""
+
+from __future__ import annotations
+
+import heapq
+import os
+import re
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+from tableagent.errors import TableAgentError
+from tableagent.knowledge.files import read_text
+from tableagent.knowledge.search import Index, words
+from tableagent.limits import estimate_tokens
+
+SUFFIXES = (".txt", ".md", ".markdown")
+MAX_BYTES = 50_000_000
+PIECE_CHARACTERS = 700
+_EMPTY_WORDS = frozenset(
+    words(
+        "a an and any are as at be been by can did do does for from had has have how in is it its "
+        "many much of on or s that the their there these they this to was were what when where "
+        "which who whom whose why with"
+    )
+)
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A document, or a piece of a long one."""
+
+    name: str
+    text: str
+
+    @property
+    def tokens(self) -> int:
+        return estimate_tokens(self.name + self.text)
+
+
+class Passages:
+    def __init__(self, source: str | os.PathLike[str] | Mapping[str, str]) -> None:
+        self._documents = dict(source) if isinstance(source, Mapping) else _read(Path(source))
+        if not all(isinstance(each, str) for pair in self._documents.items() for each in pair):
+            raise TableAgentError("Passages must map each name to its text, both as strings.")
+        self._scores = lru_cache(maxsize=16)(lambda question: self._index.scores(_terms(question)))
+
+    def __len__(self) -> int:
+        return len(self._documents)
+
+    def find(self, question: str, cells: Sequence[str], tokens: int) -> tuple[Passage, ...]:
+        """What fits of the cells' own passages, those that mention them, and those that match."""
+        scores = self._scores(question)
+
+        def by_score(positions: Sequence[int]) -> list[int]:
+            return sorted(positions, key=lambda position: (-scores.get(position, 0), position))
+
+        # Turn by turn, so that one cell's long passage doesn't crowd out the next cell's.
+        each_cell = [
+            by_score(self._titled.get(tuple(words(cell)), [])) + by_score(self._mentioning(cell))
+            for cell in dict.fromkeys(cells)
+        ]
+        turns = sorted((turn, at) for ranked in each_cell for turn, at in enumerate(ranked))
+        chosen = self._fitting([at for _, at in turns], tokens * 2 // 3)
+        # A passage about something else earns a place only by words that those lack.
+        covered = {term for at in chosen for term in self._piece_terms[at]}
+        lacking = set(_terms(question)) - covered
+        matching = [at for at in self._best(question) if lacking & set(self._piece_terms[at])]
+        ranked = chosen + matching[: 2 if cells else None] + [at for _, at in turns]
+        return tuple(self._pieces[at] for at in sorted(self._fitting(ranked, tokens)))
+
+    def _best(self, question: str) -> list[int]:
+        scores = self._scores(question)
+        return heapq.nlargest(12, scores, key=scores.__getitem__)
+
+    def _fitting(self, ranked: Sequence[int], tokens: int) -> list[int]:
+        chosen: list[int] = []
+        for position in dict.fromkeys(ranked):
+            tokens -= self._pieces[position].tokens
+            if tokens < 0 and chosen:
+                break
+            chosen.append(position)
+        return chosen
+
+    def _mentioning(self, cell: str) -> list[int]:
+        if not any(character.isalpha() for character in cell):
+            return []
+        phrase = f" {' '.join(words(cell))} "
+        holding = self._index.holding(_terms(cell))
+        return [at for at in holding if phrase in self._piece_words[at]]
+
+    @cached_property
+    def _pieces(self) -> list[Passage]:
+        return [
+            Passage(name, piece) for name, text in self._documents.items() for piece in _cut(text)
+        ]
+
+    @cached_property
+    def _piece_words(self) -> list[str]:
+        return [f" {' '.join(words(f'{piece.name} {piece.text}'))} " for piece in self._pieces]
+
+    @cached_property
+    def _piece_terms(self) -> list[list[str]]:
+        return [_terms(text) for text in self._piece_words]
+
+    @cached_property
+    def _index(self) -> Index:
+        return Index(self._piece_terms)
+
+    @cached_property
+    def _titled(self) -> dict[tuple[str, ...], list[int]]:
+        titles = {name: _titles(name, text) for name, text in self._documents.items()}
+        titled = defaultdict(list)
+        for position, piece in enumerate(self._pieces):
+            for title in titles[piece.name]:
+                titled[title].append(position)
+        return dict(titled)
+
+
+def _terms(text: str) -> list[str]:
+    """The words that carry meaning, cut so that 'founded' meets 'founder'."""
+    return [
+        re.sub(r"(?<=\w{3})(ing|ers?|ed|es|e|s)$", "", word)
+        for word in words(text)
+        if word not in _EMPTY_WORDS
+    ]
+
+
+def _titles(name: str, text: str) -> set[tuple[str, ...]]:
+    """What a cell would say to mean this document: its name, file name or opening heading."""
+    heading = re.match(r"\s*#+ (.*)", text)
+    stem = Path(name).stem if name.lower().endswith(SUFFIXES) else name
+    return {tuple(words(title)) for title in (name, stem, heading[1] if heading else name)} - {()}
+
+
+def _cut(text: str) -> Iterator[str]:
+    piece = ""
+    for sentence in re.split(r"(?<=[.!?。])\s+|\n\s*\n", text):
+        for part in textwrap.wrap(" ".join(sentence.split()), PIECE_CHARACTERS):
+            if len(piece) + len(part) > PIECE_CHARACTERS:
+                yield piece
+                piece = ""
+            piece = f"{piece} {part}".lstrip()
+    if piece:
+        yield piece
+
+
+def _read(source: Path) -> dict[str, str]:
+    if not source.exists():
+        raise TableAgentError(f"There is no folder of passages at {source}.")
+    folder, files = (source, source.rglob("*")) if source.is_dir() else (source.parent, [source])
+    named = {
+        file.relative_to(folder).as_posix(): file
+        for file in sorted(files)
+        if file.suffix.lower() in SUFFIXES
+        and file.is_file()
+        and not any(part.startswith(".") for part in file.relative_to(folder).parts)
+    }
+    if not named:
+        raise TableAgentError(f"{source} holds no passages: give .txt or .md files.")
+    if sum(file.stat().st_size for file in named.values()) > MAX_BYTES:
+        raise TableAgentError(f"{source} holds over {MAX_BYTES // 10**6} MB of text; give less.")
+    return {name: read_text(file) for name, file in named.items()}
