@@ -1,0 +1,70 @@
+"""The reasoning view: one rendering of a trace for the report, the notebook and the web page."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from markupsafe import Markup
+
+from tableagent.records import Candidate, Cells, Excerpt, Standing
+from tableagent.report.drawing import svg
+from tableagent.report.templating import render, stylesheet
+from tableagent.trace import Trace
+
+
+def render_page(trace: Trace) -> str:
+    """A whole document, with no script and nothing to fetch."""
+    return str(render("report.html", view=View(trace), stylesheet=stylesheet()))
+
+
+def render_fragment(trace: Trace) -> str:
+    """The same view for a notebook, with the reasoning folded away under the answer."""
+    return str(render("fragment.html", view=View(trace), stylesheet=stylesheet()))
+
+
+@dataclass(frozen=True)
+class View:
+    """What the templates need to know of a trace, beyond its fields."""
+
+    trace: Trace
+
+    @cached_property
+    def key(self) -> str:
+        """Keeps element ids apart where several views share a document."""
+        return "ta-" + hashlib.sha256(self.trace.model_dump_json().encode()).hexdigest()[:10]
+
+    @property
+    def graph(self) -> Markup:
+        return svg(self.trace.diagram, self.trace.steps, panels=self.key)
+
+    @property
+    def camps(self) -> list[tuple[Standing | None, list[tuple[int, Candidate]]]]:
+        """Numbered candidates by the answer that they voted for, and last those with no vote."""
+        rest = {each.id: (number, each) for number, each in enumerate(self.trace.candidates, 1)}
+        camps: list[tuple[Standing | None, list[tuple[int, Candidate]]]] = [
+            (standing, [rest.pop(key) for key in standing.candidates if key in rest])
+            for standing in self.trace.standings
+        ]
+        return [*camps, (None, list(rest.values()))] if rest else camps
+
+    def marks(self, excerpt: Excerpt) -> list[list[str]]:
+        """For each cell, 'source', 'evidence' or ''."""
+        row_ids: Sequence[int | None] = excerpt.row_ids or [None] * len(excerpt.rows)
+        layers = {"source": self.trace.sources, "evidence": self.trace.evidence}
+
+        def mark(column: str, row_id: int | None) -> str:
+            for name, parts in layers.items():
+                if any(_holds(cells, excerpt.table, column, row_id) for cells in parts):
+                    return name
+            return ""
+
+        return [[mark(column, row_id) for column in excerpt.columns] for row_id in row_ids]
+
+
+def _holds(cells: Cells, table: str, column: str, row_id: int | None) -> bool:
+    # No row ids means every row, unless the count says that there were none.
+    in_rows = row_id in cells.row_ids if cells.row_ids else cells.row_count != 0
+    return cells.table == table and column in cells.columns and in_rows
