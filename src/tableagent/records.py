@@ -82,6 +82,8 @@ class Judgement(Record):
     item: str
     value: bool | int | float | str | None
     """None where the item could not be judged. A date is ISO text."""
+    problem: str | None = None
+    """Why not."""
     origin: Literal["model", "cache", "user"] = "model"
     cites: list[str] = []
     """The names of the passages and images that the model was shown."""

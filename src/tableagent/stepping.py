@@ -47,8 +47,7 @@ def as_step(name: str, node: Node, fields: frozenset[str]) -> Callable[..., dict
         except (BudgetError, RequestError) as fault:
             # The nodes that need no model can still make something of what is known.
             update = {}
-            context.meter.fault = context.meter.fault or fault
-            context.note(str(fault))
+            context.cut_short(fault)
         _check_update(name, update, fields)
         record = Step(
             node=name,

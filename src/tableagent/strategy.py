@@ -6,6 +6,7 @@ import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from types import MappingProxyType
 from typing import Any, get_type_hints
 
@@ -106,13 +107,15 @@ class Strategy:
 
     @cached_property
     def diagram(self) -> Diagram:
-        links = {
-            (source, target): Link(source=source, target=target, label=edge.caption)
-            for edge in self.edges
-            for source in edge.sources
-            for target in edge.targets
-        }
-        return Diagram(name=self.name, nodes=list(self.nodes), links=list(links.values()))
+        captions: dict[tuple[str, str], list[str | None]] = {}
+        for edge in self.edges:
+            for ends in product(edge.sources, edge.targets):
+                captions.setdefault(ends, []).append(edge.caption)
+        links = [
+            Link(source=a, target=b, label=None if None in each else " or ".join(map(str, each)))
+            for (a, b), each in captions.items()
+        ]
+        return Diagram(name=self.name, nodes=list(self.nodes), links=links)
 
     def _require(self, *names: str) -> None:
         for name in names:

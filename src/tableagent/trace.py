@@ -55,10 +55,11 @@ class Trace(Record):
         """The model judgements that the answer rests on."""
         return self.winner.execution.judgements if self.winner and self.winner.execution else []
 
-    def to_html(self) -> str:
-        """The reasoning view, as one self-contained page."""
+    def to_html(self, *, fragment: bool = False) -> str:
+        """The reasoning view, as a self-contained page or a part of one."""
         # By name, because the report is a higher layer that reads traces.
-        return str(import_module("tableagent.report").render_page(self))
+        report = import_module("tableagent.report")
+        return str(report.render_fragment(self) if fragment else report.render_page(self))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the reasoning view (.html) or a trace that `load` reads back (.json)."""

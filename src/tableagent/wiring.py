@@ -35,8 +35,10 @@ class Edge:
 
     @property
     def caption(self) -> str | None:
-        name = getattr(self.when, "__name__", "").replace("_", " ")
-        return self.label or (name if name and name != "<lambda>" else None)
+        if self.when is None:
+            return None
+        name = getattr(self.when, "__name__", "<lambda>").replace("<lambda>", "if")
+        return self.label or name.replace("_", " ").strip()
 
 
 def check(nodes: Collection[str], edges: Sequence[Edge]) -> None:

@@ -1,0 +1,59 @@
+"""The `tableagent` command. Each module in `commands` is one subcommand."""
+
+from __future__ import annotations
+
+import os
+import pkgutil
+import sys
+from importlib import import_module
+
+import click
+
+from tableagent.cli import commands
+from tableagent.cli.display import safe
+from tableagent.errors import TableAgentError
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [module.name.replace("_", "-") for module in pkgutil.iter_modules(commands.__path__)]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        module = import_module(f"{commands.__name__}.{cmd_name.replace('-', '_')}")
+        command: click.Command = module.command
+        return command
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except TableAgentError as error:
+            click.echo(f"Error: {safe(str(error))}", err=True)
+            ctx.exit(error.exit_status)
+        except KeyboardInterrupt:
+            click.echo("\nStopped.", err=True)
+            ctx.exit(130)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="tableagent")
+def cli() -> None:
+    """Answer questions and check statements over tables.
+
+    \b
+      tableagent ask sales.csv "Which shirt sold best?"
+
+    Exit status: 0 answered, 1 unsure or unanswerable, 2 bad input, 3 a model or service failed.
+    """
+
+
+def main() -> None:
+    try:
+        cli(prog_name="tableagent")
+    except SystemExit as leaving:
+        if leaving.code != 130:
+            raise
+        # Python would wait for a thread in the middle of a download or a long matrix product.
+        sys.stdout.flush()
+        os._exit(130)

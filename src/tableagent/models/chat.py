@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import threading
+import copy
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -31,11 +31,22 @@ class Chat:
         self.deadline = meter.deadline
         self.afford = meter.afford
         self.progress = progress
-        self.usage = Usage()
         self.exchanges: list[Exchange] = []
+        self._attempts: list[Usage] = []
         self._gateway = gateway
         self._meter = meter
-        self._lock = threading.Lock()
+
+    def through(self, gateway: Gateway) -> Chat:
+        """Another model, on this chat's budget and record."""
+        other = copy.copy(self)
+        other._gateway = gateway
+        return other
+
+    @property
+    def usage(self) -> Usage:
+        attempts = list(self._attempts)
+        trips = max((attempt.round_trips for attempt in attempts), default=0)
+        return Usage.total(attempts).replace(round_trips=trips)
 
     @property
     def name(self) -> str:
@@ -47,7 +58,7 @@ class Chat:
 
     @property
     def small(self) -> bool:
-        return self.embedded and bool(getattr(self._gateway.model, "small", False))
+        return self._gateway.small
 
     @property
     def table_tokens(self) -> int:
@@ -86,7 +97,8 @@ class Chat:
         if self._gateway.batches(request.samples):
             outcomes.append(self._send(request, trip))
             trip += 1
-        if not any(isinstance(outcome, RequestError) for outcome in outcomes):
+        # The embedded model draws all there is to draw in its one batch.
+        if not self.embedded and not any(isinstance(each, RequestError) for each in outcomes):
             singles = [replace(request, samples=1)] * (request.samples - len(_replies(outcomes)))
             outcomes += side_by_side(
                 lambda single: self._send(single, trip), singles, self.limits.concurrency
@@ -109,10 +121,7 @@ class Chat:
         except RequestError as error:
             return error
         finally:
-            if attempts:
-                with self._lock:
-                    trips = max(self.usage.round_trips, trip + len(attempts) - 1)
-                    self.usage = Usage.total([self.usage, *attempts]).replace(round_trips=trips)
+            self._attempts += [a.replace(round_trips=n) for n, a in enumerate(attempts, trip)]
 
 
 def _replies(outcomes: list[Outcome]) -> list[Reply]:

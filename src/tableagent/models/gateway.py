@@ -56,6 +56,10 @@ class Gateway:
     def embedded(self) -> bool:
         return bool(getattr(self.model, "embedded", False))
 
+    @property
+    def small(self) -> bool:
+        return self.embedded and bool(getattr(self.model, "small", False))
+
     def batches(self, samples: int) -> bool:
         """Whether to ask for this many samples in one request."""
         offered = "n" in type(self.model).model_fields and "n" not in self._refused

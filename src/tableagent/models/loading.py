@@ -21,7 +21,7 @@ NO_MODEL = (
 def load_model(name: str, limits: Limits) -> BaseChatModel:
     provider, _, model = name.partition(":")
     if provider == "local":
-        if not all(find_spec(module) for module in ("transformers", "torch")):
+        if not all(find_spec(module) for module in ("onnxruntime", "transformers")):
             raise ModelError(NO_MODEL)
         from tableagent.models.local import LocalChatModel
 

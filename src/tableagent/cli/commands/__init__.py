@@ -1,0 +1,1 @@
+"""One subcommand a module, as `command`. They import the stack only when they run."""

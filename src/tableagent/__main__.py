@@ -1,0 +1,3 @@
+from tableagent.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Pure functions from candidates to an answer: compare, vote, conclude."""

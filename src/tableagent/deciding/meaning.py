@@ -1,0 +1,128 @@
+"""When two results say the same thing."""
+
+from __future__ import annotations
+
+import datetime
+import math
+import re
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import NamedTuple
+
+from tableagent.records import Result
+from tableagent.tables import fold
+
+_TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
+_ASKS_FOR_ORDER = re.compile(
+    r"\b(?:in|reverse|by) (?:\w+ )?order\b|\border(?:ed)? (?:them|by|the)\b|\bsort|\brank (?:the|all)"
+    r"|\branked by|scending|alphabetically|chronologically|\w+(?:est|most) (?:to|first)\b",
+    re.IGNORECASE,
+)
+
+
+class _Cell(NamedTuple):
+    value: object
+    text: str
+
+
+def asks_for_order(question: str) -> bool:
+    return bool(_ASKS_FOR_ORDER.search(question))
+
+
+def verdict_of(result: Result) -> bool | None:
+    """True or False if the result is one such value, in any usual spelling."""
+    if result.row_count != 1 or len(result.rows[0]) != 1:
+        return None
+    value = _cell(result.rows[0][0], result.written[0][0]).value
+    return bool(value) if value in (True, False) else None
+
+
+def same_answer(first: Result, second: Result, *, ordered: bool = False) -> bool:
+    """Values count, not their spelling or the columns' names. Order counts only if `ordered`."""
+    if first.truncated or second.truncated:
+        alike = first.digest is not None and first.digest == second.digest
+        return alike and (not ordered or first.written == second.written)
+    ours, theirs = _rows(first), _rows(second)
+    if min(len(first.columns), len(second.columns)) == 1 or max(len(ours), len(theirs)) == 1:
+        ours, theirs = _flattened(ours), _flattened(theirs)
+    if ordered:
+        return len(ours) == len(theirs) and all(map(_same_row, ours, theirs))
+    return _pair_up(_without_repeated_names(ours), _without_repeated_names(theirs))
+
+
+def same_number(first: float | Decimal, second: float | Decimal) -> bool:
+    """Equal, or one is a long quotient and the other is it rounded to three figures or more."""
+    if first == second:
+        return True
+    if not (math.isfinite(first) and math.isfinite(second)):
+        return False
+    if first == int(first) and second == int(second):
+        return False
+    if math.isclose(first, second, rel_tol=1e-12):
+        return True
+    short, long = sorted((Decimal(str(n)).normalize() for n in (first, second)), key=_places)
+    rounds_to = abs(long - short) <= Decimal(5).scaleb(-_places(short) - 1)
+    return _places(long) >= 5 and _places(short) > 0 and rounds_to and _figures(short) >= 3
+
+
+def _places(number: Decimal) -> int:
+    return max(-int(number.as_tuple().exponent), 0)
+
+
+def _figures(number: Decimal) -> int:
+    # 0.33 and 4.2 are what "two decimals" leave of some quotients.
+    return max(len(number.as_tuple().digits), _places(number) + 1)
+
+
+def _cell(value: object, written: str) -> _Cell:
+    text = fold(written)
+    if isinstance(value, str):
+        value = _TRUTHS.get(text, text)
+    elif isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        value = value.date()
+    return _Cell(value, text)
+
+
+def _rows(result: Result) -> list[list[_Cell]]:
+    rows = (
+        [_cell(value, text) for value, text in zip(row, written, strict=True) if text]
+        for row, written in zip(result.rows, result.written, strict=True)
+    )
+    return [row for row in rows if row]
+
+
+def _flattened(rows: list[list[_Cell]]) -> list[list[_Cell]]:
+    return [[cell] for row in rows for cell in row]
+
+
+def _without_repeated_names(rows: list[list[_Cell]]) -> list[list[_Cell]]:
+    """Naming a thing twice says no more than naming it once. Amounts are different."""
+    distinct = list({tuple(cell.text for cell in row): row for row in rows}.values())
+    has_amounts = any(_is_number(cell.value) for row in rows for cell in row)
+    return rows if has_amounts and len(distinct) > 1 else distinct
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, (int, float, Decimal)) and not isinstance(value, bool)
+
+
+def _same_cell(first: _Cell, second: _Cell) -> bool:
+    if first.text == second.text or (first.value is not None and first.value == second.value):
+        return True
+    a, b = first.value, second.value
+    numbers = (int, float, Decimal)
+    return isinstance(a, numbers) and isinstance(b, numbers) and same_number(a, b)
+
+
+def _same_row(first: Sequence[_Cell], second: Sequence[_Cell]) -> bool:
+    return len(first) == len(second) and all(map(_same_cell, first, second))
+
+
+def _pair_up(ours: list[list[_Cell]], theirs: list[list[_Cell]]) -> bool:
+    unmatched = list(theirs)
+    for row in ours:
+        twin = next((n for n, other in enumerate(unmatched) if _same_row(row, other)), None)
+        if twin is None:
+            return False
+        del unmatched[twin]
+    return not unmatched

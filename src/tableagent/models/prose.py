@@ -1,0 +1,65 @@
+"""An answer that a model states in words, as a typed result."""
+
+from __future__ import annotations
+
+import datetime
+import re
+from contextlib import suppress
+from decimal import Decimal
+
+from tableagent.models.replies import find_list
+from tableagent.records import Kind, Result
+
+_AMOUNT = re.compile(
+    r"(?P<sign>[-−]?)(?P<currency>[$€£¥]?)"
+    r"(?P<digits>(?:[1-9]\d{0,2}(?:,\d{3}){1,5}|[1-9]\d{0,17}|0)(?:\.\d{1,18})?) ?(?P<percent>%?)"
+)
+
+
+def parse_answer(stated: str) -> Result:
+    """Reads a JSON list of values or of rows. Anything else is one value, or 'none'."""
+    items = find_list(stated)
+    if items is None:
+        line = stated.partition("\n")[0].strip(" *`").removesuffix(".").strip("\"'")
+        items = [] if line.lower() == "none" else [line]
+    written = [[_text(cell) for cell in _row(item)] for item in items]
+    if len({len(row) for row in written}) > 1 or not all(written):
+        written = [[cell] for row in written for cell in row]
+    columns = [_typed_column(column) for column in zip(*written, strict=True)]
+    return Result(
+        columns=[f"answer {n + 1}" if len(columns) > 1 else "answer" for n in range(len(columns))],
+        kinds=[kind for kind, _, _ in columns],
+        units=[unit for _, unit, _ in columns],
+        rows=[list(row) for row in zip(*(values for _, _, values in columns), strict=True)],
+        written=written,
+        row_count=len(written),
+    )
+
+
+def _row(item: object) -> list[object]:
+    if isinstance(item, dict):
+        return list(item.values())
+    return item if isinstance(item, list) else [item]
+
+
+def _text(cell: object) -> str:
+    return "" if cell is None else str(cell).lower() if isinstance(cell, bool) else str(cell)
+
+
+def _typed_column(cells: tuple[str, ...]) -> tuple[Kind, str | None, list[object]]:
+    typed = [_typed(cell) for cell in cells]
+    if len({(kind, unit) for kind, unit, _ in typed}) > 1:
+        return "text", None, list(cells)
+    return typed[0][0], typed[0][1], [value for _, _, value in typed]
+
+
+def _typed(cell: str) -> tuple[Kind, str | None, object]:
+    if amount := _AMOUNT.fullmatch(cell):
+        digits = ("-" if amount["sign"] else "") + amount["digits"].replace(",", "")
+        value = Decimal(digits) if "." in digits else int(digits)
+        return "number", amount["currency"] or amount["percent"] or None, value
+    if cell in ("true", "false"):
+        return "boolean", None, cell == "true"
+    with suppress(ValueError):
+        return "date", None, datetime.datetime.strptime(cell, "%Y-%m-%d").date()
+    return "text", None, cell

@@ -1,0 +1,68 @@
+"""What edges ask of the state. A function's name labels its edge in a drawing."""
+
+from __future__ import annotations
+
+from tableagent.context import Context
+from tableagent.deciding.voting import shortfall, votes
+from tableagent.nodes.write import programs_left
+from tableagent.state import State
+
+
+def something_ran(state: State, context: Context) -> bool:
+    """A program gave a result, or its writer gave a reason why none could."""
+    return any(votes(each) for each in state["candidates"] if each.method in ("sql", "python"))
+
+
+def cut_short(state: State, context: Context) -> bool:
+    """The budget ran out, or the model stopped answering."""
+    return context.meter.fault is not None
+
+
+def attempts_remain(state: State, context: Context) -> bool:
+    return state["attempts"] < context.effort.attempts and not context.meter.fault
+
+
+def too_close(state: State, context: Context) -> bool:
+    """The lead is too small, and more samples may be drawn."""
+    if state["task"] == "explain" or context.meter.fault or _held_up(state):
+        return False
+    return shortfall(state["standings"], context.effort.lead) > 0 < programs_left(state, context)
+
+
+def unanswerable(state: State, context: Context) -> bool:
+    """Everyone says so, or only the user can settle what stands in the way."""
+    refused = state["answer"] is not None and state["answer"].status == "unanswerable"
+    return refused and (_held_up(state) or _unanimous(state, context))
+
+
+def agree_at_once(state: State, context: Context) -> bool:
+    if not _first_vote(state) or state["answer"] is None:
+        return False
+    if state["task"] == "explain":
+        return state["answer"].status == "answered" and _has_sentence(state)
+    return _unanimous(state, context)
+
+
+def disagree_at_once(state: State, context: Context) -> bool:
+    """The first vote set answers against each other. One that merely lacks support doesn't count."""
+    return _first_vote(state) and len(state["standings"]) > 1 and not _held_up(state)
+
+
+def needs_sentence(state: State, context: Context) -> bool:
+    return state["task"] == "explain" and not unanswerable(state, context)
+
+
+def _first_vote(state: State) -> bool:
+    return sum(step.node == "vote" for step in state["steps"]) == 1
+
+
+def _unanimous(state: State, context: Context) -> bool:
+    return len(state["standings"]) == 1 and not shortfall(state["standings"], context.effort.lead)
+
+
+def _held_up(state: State) -> bool:
+    return any(candidate.held_up for candidate in state["candidates"])
+
+
+def _has_sentence(state: State) -> bool:
+    return any("sentence" in candidate.details for candidate in state["candidates"])

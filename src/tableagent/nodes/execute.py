@@ -1,0 +1,48 @@
+"""Binder's second half: run the programs that have been written."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from tableagent.context import Context
+from tableagent.deciding.meaning import verdict_of
+from tableagent.errors import BudgetError, DoubtError, ProgramError, RequestError
+from tableagent.records import Execution, Task
+from tableagent.state import State
+from tableagent.stepping import Update
+from tableagent.threads import side_by_side
+
+NO_VERDICT = "The program must give a single true or false."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Execute:
+    """Runs each distinct program once. A failure is data on its candidate."""
+
+    language: ClassVar[str] = "sql"
+
+    def __call__(self, state: State, context: Context) -> Update:
+        waiting = [c for c in state["candidates"] if c.pending and c.method == self.language]
+        programs = list(dict.fromkeys(candidate.program or "" for candidate in waiting))
+        context.judge  # noqa: B018  Built here, so that the threads below share one.
+        outcomes = side_by_side(
+            lambda program: self._outcome(program, state["task"], context), programs, workers=8
+        )
+        by_program = dict(zip(programs, outcomes, strict=True))
+        return {"candidates": [each.replace(**by_program[each.program or ""]) for each in waiting]}
+
+    def run(self, program: str, context: Context) -> Execution:
+        return context.engine.run(program, context.judge, context.deadline)
+
+    def _outcome(self, program: str, task: Task, context: Context) -> dict[str, object]:
+        try:
+            execution = self.run(program, context)
+        except ProgramError as error:
+            return {"error": str(error), "held_up": isinstance(error, DoubtError)}
+        except (BudgetError, RequestError) as fault:
+            context.cut_short(fault)
+            return {"error": str(fault)}
+        if task == "verify" and verdict_of(execution.result) is None:
+            return {"execution": execution, "error": NO_VERDICT}
+        return {"execution": execution}

@@ -1,0 +1,56 @@
+"""Dater's execution and filling: each blank gets what its SQL finds in the whole table."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from tableagent.context import Context
+from tableagent.deciding.voting import tally, weigh
+from tableagent.deciding.wording import describe
+from tableagent.errors import ProgramError
+from tableagent.nodes.cloze import BLANK
+from tableagent.records import Blank, Candidate, Fact
+from tableagent.state import State
+from tableagent.stepping import Update
+
+LONGEST_VALUE = 400
+
+
+@dataclass(frozen=True, kw_only=True)
+class FillBlanks:
+    """A fact with a blank that no program fills beyond doubt gets no text, and goes unused."""
+
+    zero_weight: float | None = None
+    """The vote of a program that finds 0, which is often a mismatch. Dater gives it a third."""
+
+    def __call__(self, state: State, context: Context) -> Update:
+        return {"facts": [self._fact(fact, context) for fact in state["facts"]]}
+
+    def _fact(self, fact: Fact, context: Context) -> Fact:
+        blanks = [self._blank(blank, context) for blank in fact.blanks]
+        if any(blank.value is None for blank in blanks):
+            return fact.replace(blanks=blanks)
+        first, *rest = fact.cloze.split(BLANK)
+        filled = (f"{blank.value}{after}" for blank, after in zip(blanks, rest, strict=True))
+        return fact.replace(blanks=blanks, text=first + "".join(filled))
+
+    def _blank(self, blank: Blank, context: Context) -> Blank:
+        candidates = [_run(program, context) for program in blank.programs]
+        standings = tally(weigh(candidates, zero=self.zero_weight or context.effort.zero_weight))
+        for candidate in candidates:
+            if standings and candidate.id == standings[0].candidates[0] and candidate.execution:
+                value = describe(candidate.execution.result).replace("\n", "; ")
+                return blank.replace(program=candidate.program, value=value)
+        return blank.replace(error=candidates[0].error if candidates else "No SQL was written.")
+
+
+def _run(program: str, context: Context) -> Candidate:
+    try:
+        execution = context.engine.run(program, context.judge, context.deadline, cite=False)
+    except ProgramError as error:
+        return Candidate(program=program, error=str(error))
+    if execution.doubts:
+        return Candidate(program=program, error=" ".join(execution.doubts))
+    if len(describe(execution.result)) > LONGEST_VALUE:
+        return Candidate(program=program, error="The result is too long to fill a blank.")
+    return Candidate(program=program, execution=execution)

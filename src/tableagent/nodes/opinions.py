@@ -1,0 +1,91 @@
+"""Turn an answer in prose into a candidate, with the doubts that prose deserves."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Literal
+
+from tableagent.context import Context
+from tableagent.deciding import support
+from tableagent.deciding.meaning import verdict_of
+from tableagent.models.chat import Reply
+from tableagent.models.prose import parse_answer
+from tableagent.models.replies import find_labelled, find_refusal, strip_thinking
+from tableagent.nodes.asking import CUT_OFF
+from tableagent.records import Candidate, Execution, Result
+from tableagent.state import State
+from tableagent.tables import View, fold
+
+PART = "The model read only part of the table, and no program confirms its answer."
+UNEXECUTED = "The model worked this number out itself, and no program confirms it."
+PART_COUNTED = "The model counted or added over part of the table, which says nothing of the whole."
+_TALLYING = re.compile(r"\b(how many|count|number of|total|sum|average|mean|median)\b", re.I)
+
+
+@dataclass(frozen=True)
+class Opinions:
+    """Reads the replies of a model that was shown `view`."""
+
+    method: Literal["reading", "reasoning"]
+    state: State
+    context: Context
+    view: View
+
+    def candidate(self, reply: Reply) -> Candidate:
+        text = strip_thinking(reply.text)
+        candidate = Candidate(method=self.method, rationale=text, logprob=reply.logprob)
+        if reply.truncated:
+            return candidate.replace(error=CUT_OFF)
+        if refusal := find_refusal(text):
+            return candidate.replace(refusal=refusal)
+        stated = find_labelled(text, "answer") or (text if "\n" not in text else "")
+        if not stated:
+            return candidate.replace(error="The reply held no answer.")
+        if self.state["task"] == "explain":
+            return self._sentence(candidate, stated)
+        return self._short(candidate, parse_answer(stated))
+
+    def _short(self, candidate: Candidate, result: Result) -> Candidate:
+        executed = support.executed_values(self.state["candidates"], self.state["facts"])
+        if self.state["task"] == "verify":
+            if (verdict := verdict_of(result)) is None:
+                return candidate.replace(error="The reply gave no verdict.")
+            result, confirmed = parse_answer(str(verdict).lower()), bool(executed)
+        else:
+            known = " | ".join(map(fold, executed))
+            confirmed = bool(result.values) and all(fold(v) in known for v in result.values)
+        amounts = [v for row in result.rows for v in row if type(v) in (int, float, Decimal)]
+        loose = support.unsupported({abs(Decimal(str(amount))) for amount in amounts}, executed)
+        made_up = support.unsupported(loose, self._cells()) if loose else []
+        tallied = made_up or (loose and _TALLYING.search(self.state["question"]))
+        if tallied and not self._saw_all:
+            return candidate.replace(error=PART_COUNTED)
+        doubts = [UNEXECUTED] if made_up or (tallied and not self.view.whole) else []
+        if not self._saw_all and not confirmed:
+            doubts.append(PART)
+        return candidate.replace(execution=Execution(program="", result=result, doubts=doubts))
+
+    def _sentence(self, candidate: Candidate, sentence: str) -> Candidate:
+        sources = [self.state["question"], *self._cells()]
+        loose = support.unsupported(support.numbers_in(sentence), sources)
+        cell = [[sentence]]
+        result = Result(
+            columns=["answer"], kinds=["text"], units=[None], rows=cell, written=cell, row_count=1
+        )
+        return candidate.replace(
+            execution=Execution(program="", result=result, doubts=[] if self._saw_all else [PART]),
+            details={"sentence": sentence, "numbers not in the table": [f"{n:f}" for n in loose]},
+        )
+
+    @property
+    def _saw_all(self) -> bool:
+        """Evidence that the model picked from the whole table counts as having seen it."""
+        return self.context.view(self.state).whole
+
+    def _cells(self) -> list[str]:
+        catalog = self.context.catalog
+        excerpts = [catalog.excerpt(cells) for cells in self.view.shown]
+        titles = [catalog.tables[excerpt.table].title or "" for excerpt in excerpts]
+        return titles + [cell for e in excerpts for row in (e.columns, *e.rows) for cell in row]

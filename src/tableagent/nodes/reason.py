@@ -1,0 +1,53 @@
+"""Dater's joint reasoning: weigh the evidence, the facts and the candidates so far."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from tableagent.context import Context
+from tableagent.deciding.conclusion import settle
+from tableagent.deciding.voting import weigh
+from tableagent.deciding.wording import describe, shorten
+from tableagent.nodes.asking import Asking
+from tableagent.nodes.opinions import Opinions
+from tableagent.records import Candidate
+from tableagent.state import State
+from tableagent.stepping import Update
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reason(Asking):
+    """Its samples join the vote, and the answer is settled."""
+
+    prompt: str = "reason"
+    weight: float = 2
+    """The votes that its samples share, by their probability where the model gives one."""
+    lead: int | None = None
+    """As for `Vote`."""
+
+    def __call__(self, state: State, context: Context) -> Update:
+        view = context.view(state)
+        # Where opinions clash, the evidence may be what misled one, so a table that fits is shown.
+        if state["evidence"] and not (view.whole and state["candidates"]):
+            view = context.view(state, state["evidence"])
+        replies = self.sample(
+            state,
+            context,
+            self.sampling(context.effort.reason),
+            tables=view.text,
+            opinions=list(dict.fromkeys(filter(None, map(_brief, state["candidates"]))))[:6],
+        )
+        opinions = Opinions("reasoning", state, context, view)
+        drawn = weigh([opinions.candidate(reply) for reply in replies], by_probability=True)
+        share = self.weight / sum(candidate.weight for candidate in drawn)
+        weighed = [candidate.replace(weight=candidate.weight * share) for candidate in drawn]
+        return settle(state, self.lead or context.effort.lead, weighed)
+
+
+def _brief(candidate: Candidate) -> str | None:
+    if candidate.error or not (execution := candidate.execution):
+        return candidate.refusal and f"One holds that it can't be answered: {candidate.refusal}"
+    how = f"The program `{shorten(candidate.program, 600)}`" if candidate.program else "A reading"
+    remarks = shorten(" ".join([*execution.doubts, *execution.notes]), 400)
+    gave = f"{how} gave: {shorten(describe(execution.result), 1500)}"
+    return f"{gave} ({remarks})" if remarks else gave

@@ -1,0 +1,24 @@
+"""An opinion that is independent of the first program."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from tableagent.context import Context
+from tableagent.nodes.read import ReadTable
+from tableagent.nodes.write import WritePrograms
+from tableagent.state import State
+from tableagent.stepping import Update
+
+
+@dataclass(frozen=True, kw_only=True)
+class SecondOpinion:
+    """A direct reading where the model can see all there is, and otherwise another program."""
+
+    read: ReadTable = field(default_factory=ReadTable)
+    write: WritePrograms = field(default_factory=lambda: WritePrograms(samples=1, temperature=0.8))
+
+    def __call__(self, state: State, context: Context) -> Update:
+        if context.view(state).whole and not context.knowledge:
+            return self.read(state, context)
+        return {"candidates": self.write.draw(state, context)}

@@ -1,0 +1,35 @@
+"""Weigh the candidates, tally them, and leave the best answer so far."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from tableagent.context import Context
+from tableagent.deciding.conclusion import settle
+from tableagent.deciding.voting import weigh
+from tableagent.state import State
+from tableagent.stepping import Update
+
+
+@dataclass(frozen=True, kw_only=True)
+class Vote:
+    """Where a field is None, the effort decides."""
+
+    lead: int | None = None
+    """By how many votes the answer must lead to count as `answered`."""
+    model_call_weight: float | None = None
+    """For programs that call the model. Binder gives them 10."""
+    true_weight: float | None = None
+    """For finding a statement true. Binder gives that 4."""
+    by_probability: bool = False
+    """Weigh each sample by its probability, where the model gives one."""
+
+    def __call__(self, state: State, context: Context) -> Update:
+        effort = context.effort
+        weighed = weigh(
+            [candidate for candidate in state["candidates"] if candidate.method != "reasoning"],
+            model_call=self.model_call_weight or effort.model_call_weight,
+            true=(self.true_weight or effort.true_weight) if state["task"] == "verify" else 1,
+            by_probability=self.by_probability,
+        )
+        return settle(state, self.lead or effort.lead, weighed)
