@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from tableagent.records import Task
 
@@ -35,6 +35,8 @@ class Case:
     table: Grid | tuple[str, ...]
     """A data set's table, or the paths and URLs of the user's own."""
     task: Task = "answer"
+    measure: Literal["meaning", "denotation", "list"] = "meaning"
+    """How a short answer is marked: for users, as WikiTableQuestions does, or as MultiModalQA."""
     canon: tuple[str, ...] | None = None
     """The gold values as plain numbers and dates, where the data set has them."""
     conversation: str | None = None

@@ -75,6 +75,7 @@ def wikitq(folder: Path, split: str) -> Iterator[Case]:
             id=entry["id"],
             question="|".join(_wikitq_list(entry["utterance"])),
             gold=_wikitq_list(entry["targetValue"]),
+            measure="denotation",
             canon=canon.get(entry["id"]),
             table=Grid(key, partial(_rows, folder / key, escapechar="\\"), titles.get(key)),
         )
@@ -120,6 +121,7 @@ def sqa(folder: Path, split: str) -> Iterator[Case]:
             question=entry["question"],
             gold=tuple(ast.literal_eval(entry["answer_text"])),
             table=Grid(key, partial(_rows, folder / key)),
+            measure="denotation",
             conversation=conversation,
             cells=tuple(map(ast.literal_eval, ast.literal_eval(entry["answer_coordinates"]))),
         )
@@ -157,6 +159,7 @@ def mmqa(folder: Path, split: str) -> Iterator[Case]:
                 partial(_mmqa_rows, table["table"]),
                 _title(table["title"], table["table"]["table_name"]),
             ),
+            measure="list",
             passages=passages,
             pictures={
                 images[id]["title"]: album / images[id]["path"] for id in about["image_doc_ids"]

@@ -1,0 +1,21 @@
+"""The built-in strategies as chat graphs, for langgraph.json.
+
+TABLEAGENT_TABLES names the file or database to talk about, and TABLEAGENT_MODEL the model.
+"""
+
+import os
+from pathlib import Path
+
+from tableagent import TableAgent
+from tableagent.embedding.conversation import conversation_graph
+
+agent = TableAgent(os.environ.get("TABLEAGENT_TABLES") or Path(__file__).with_name("sales.csv"))
+
+auto = conversation_graph(agent.with_strategy("auto"))
+full = conversation_graph(agent.with_strategy("full"))
+direct = conversation_graph(agent.with_strategy("direct"))
+sql = conversation_graph(agent.with_strategy("sql"))
+binder = conversation_graph(agent.with_strategy("binder"))
+binder_python = conversation_graph(agent.with_strategy("binder_python"))
+dater = conversation_graph(agent.with_strategy("dater"))
+tapas = conversation_graph(agent.with_strategy("tapas"))

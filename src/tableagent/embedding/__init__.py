@@ -1,0 +1,1 @@
+"""The agent inside other applications: as a tool, as a chat graph, and over MCP."""

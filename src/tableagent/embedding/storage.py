@@ -1,0 +1,78 @@
+"""Where conversations are kept: LangGraph's own checkpointers, opened from a path or a URL."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from langgraph.checkpoint.base import BaseCheckpointSaver
+
+from tableagent.errors import ServiceError, TableAgentError, require
+
+Saver = BaseCheckpointSaver[Any]
+_SETUP_LOCK = 0x7461626C65  # any number that every process agrees on
+
+
+@contextmanager
+def open_checkpointer(location: str | os.PathLike[str]) -> Iterator[Saver]:
+    """A SQLite file or a postgresql:// URL, set up on first use, for `invoke` and `stream`."""
+    place = os.fspath(location)
+    if place.startswith(("postgresql://", "postgres://")):
+        opened = _postgres(place)
+    elif "://" in place:
+        raise TableAgentError("Conversations are kept in a file or at a postgresql:// URL.")
+    else:
+        opened = _sqlite(place)
+    with opened as saver:
+        yield saver
+
+
+@contextmanager
+def _sqlite(file: str) -> Iterator[Saver]:
+    from langgraph.checkpoint.sqlite import SqliteSaver
+
+    try:
+        os.close(os.open(file, os.O_CREAT | os.O_RDWR, 0o600))  # It holds the user's data.
+    except OSError as error:
+        raise TableAgentError(f"Can't keep conversations in {file}: {error.strerror}.") from error
+    try:
+        with SqliteSaver.from_conn_string(file) as saver:
+            names = {name for (name,) in saver.conn.execute("SELECT name FROM sqlite_master")}
+            if names and "checkpoints" not in names:
+                raise TableAgentError(f"{file} holds other data; keep conversations in a new file.")
+            saver.setup()
+            yield saver
+    except sqlite3.Error as error:
+        raise TableAgentError(f"Can't keep conversations in {file}: {error}.") from error
+
+
+@contextmanager
+def _postgres(url: str) -> Iterator[Saver]:
+    checkpoints = require("langgraph.checkpoint.postgres", extra="postgres")
+    import psycopg
+    from psycopg_pool import ConnectionPool
+
+    settings = {"autocommit": True, "prepare_threshold": None, "connect_timeout": 10}
+    try:
+        # Alone first: it fails at once where a pool would keep trying.
+        with psycopg.connect(url, **settings) as connection:
+            # Processes that start together take turns. Waiting inside a statement would
+            # deadlock with the other's CREATE INDEX CONCURRENTLY.
+            while connection.execute(
+                "SELECT pg_try_advisory_lock(%s)", [_SETUP_LOCK]
+            ).fetchone() != (True,):
+                time.sleep(0.05)
+            checkpoints.PostgresSaver(connection).setup()
+        check = ConnectionPool.check_connection  # A dropped connection is replaced.
+        with ConnectionPool(
+            url, kwargs=settings, min_size=1, max_size=4, check=check, open=False
+        ) as pool:
+            yield checkpoints.PostgresSaver(pool)
+    except psycopg.Error as error:
+        raise ServiceError(
+            f"Can't keep conversations in PostgreSQL ({type(error).__name__})."
+        ) from None

@@ -1,0 +1,155 @@
+"""Asking the questions side by side, with each table opened once and closed after its last."""
+
+from __future__ import annotations
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import cast
+
+from tableagent.agent import TableAgent
+from tableagent.answer import Answer
+from tableagent.errors import (
+    CancelledError,
+    ModelError,
+    RequestError,
+    ServiceError,
+    StrategyError,
+    TableAgentError,
+)
+from tableagent.evaluation.cases import Case, conversations, sources_of
+from tableagent.evaluation.journal import Journal
+from tableagent.evaluation.outcomes import Outcome
+from tableagent.evaluation.settings import keys
+from tableagent.limits import Deadline
+from tableagent.records import Turn
+from tableagent.strategy import Strategy
+from tableagent.tables import ReadOptions
+from tableagent.threads import side_by_side
+
+MOST_FAILURES_IN_A_ROW = 10
+
+
+@dataclass
+class Entrant:
+    strategy: Strategy
+    journal: Journal | None = None
+    saved: dict[str, Outcome] = field(default_factory=dict)
+    """Answers of earlier runs, by key."""
+    outcomes: dict[str, Outcome] = field(default_factory=dict)
+    """By the question's id."""
+
+
+@dataclass
+class _Desk:
+    """Some tables, and how many conversations are still to be held about them."""
+
+    waiting: int = 0
+    agent: TableAgent | None = None
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+
+@dataclass
+class Examination:
+    agent: TableAgent
+    reading: ReadOptions
+    traces: bool
+    on_outcome: Callable[[str, Outcome], object]
+    _stop: Deadline = field(default_factory=Deadline)
+    _failures_in_a_row: int = 0
+
+    def hold(self, entrants: Sequence[Entrant], cases: Sequence[Case], workers: int) -> None:
+        """Fill in each entrant's outcomes."""
+        by_tables: dict[object, list[tuple[Entrant, list[Case]]]] = {}
+        for turns in conversations(cases):
+            for entrant in entrants:
+                if not self._resumed(entrant, turns):
+                    first = turns[0]
+                    tables = (first.table, first.id if first.passages or first.pictures else None)
+                    by_tables.setdefault(tables, []).append((entrant, turns))
+        desks = {tables: _Desk(len(talks)) for tables, talks in by_tables.items()}
+        work = [(desks[tables], *talk) for tables, talks in by_tables.items() for talk in talks]
+        try:
+            side_by_side(lambda each: self._converse(*each), work, workers)
+        finally:
+            self._stop.cancel()
+
+    def _resumed(self, entrant: Entrant, turns: list[Case]) -> bool:
+        """Take up the saved start of a conversation. True if that is all of it."""
+        for case, key in zip(turns, keys(turns), strict=True):
+            if key not in entrant.saved:
+                return False
+            self._report(entrant, entrant.saved[key].marked(case))
+        return True
+
+    def _converse(self, desk: _Desk, entrant: Entrant, turns: list[Case]) -> None:
+        history: list[Turn] = []
+        with self._seated(desk):
+            for case, key in zip(turns, keys(turns), strict=True):
+                if case.id not in entrant.outcomes:
+                    outcome, answer = self._attempt(desk, entrant.strategy, case, history)
+                    outcome = outcome.replace(key=key).marked(case)
+                    if entrant.journal:
+                        trace = answer.trace if answer and self.traces else None
+                        outcome = entrant.journal.add(outcome, trace)
+                    self._report(entrant, outcome)
+                if turn := entrant.outcomes[case.id].turn:
+                    history.append(turn)
+
+    def _attempt(
+        self, desk: _Desk, strategy: Strategy, case: Case, history: list[Turn]
+    ) -> tuple[Outcome, Answer | None]:
+        """One question's failure is its outcome; a fault that would fail them all is raised."""
+        try:
+            answer = self._ask(self._agent_at(desk, case), strategy, case, history)
+            self._failures_in_a_row = 0
+            return Outcome.of(case, answer), answer
+        except (ModelError, StrategyError, CancelledError):
+            raise
+        except Exception as error:
+            self._failures_in_a_row += isinstance(error, RequestError)
+            if self._failures_in_a_row >= MOST_FAILURES_IN_A_ROW:
+                raise ServiceError(
+                    f"{MOST_FAILURES_IN_A_ROW} questions in a row failed. {error}"
+                ) from error
+            text = str(error) if isinstance(error, TableAgentError) else repr(error)
+            return Outcome(id=case.id, question=case.question, status="failed", text=text), None
+
+    def _ask(
+        self, agent: TableAgent, strategy: Strategy, case: Case, history: list[Turn]
+    ) -> Answer:
+        # Each strategy pays for its own model judgements, or the later one would look cheaper.
+        agent = agent.with_strategy(strategy).for_visitor(f"eval {strategy.name}")
+        deadline = Deadline(agent.limits.seconds)
+        with self._stop.on_cancel(deadline.cancel):
+            events = agent.stream(case.question, case.task, history, deadline=deadline)
+            return cast("Answer", deque(events, maxlen=1)[0])
+
+    def _agent_at(self, desk: _Desk, case: Case) -> TableAgent:
+        with desk.lock:
+            if desk.agent is None:
+                with sources_of(case) as (sources, options):
+                    desk.agent = self.agent.with_tables(
+                        sources,
+                        passages=case.passages or None,
+                        images=next((file.parent for file in case.pictures.values()), None),
+                        **{**options, **self.reading},
+                    )
+            return desk.agent
+
+    @contextmanager
+    def _seated(self, desk: _Desk) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            with desk.lock:
+                desk.waiting -= 1
+                if desk.agent and not desk.waiting:
+                    desk.agent.close()
+                    desk.agent = None
+
+    def _report(self, entrant: Entrant, outcome: Outcome) -> None:
+        entrant.outcomes[outcome.id] = outcome
+        self.on_outcome(entrant.strategy.name, outcome)

@@ -1,0 +1,105 @@
+"""Put the same questions to one or more strategies, many at a time."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Unpack
+
+from tableagent.agent import TableAgent
+from tableagent.choosing import find_strategy
+from tableagent.errors import TableAgentError
+from tableagent.evaluation.cases import Case
+from tableagent.evaluation.examination import Entrant, Examination
+from tableagent.evaluation.journal import Journal
+from tableagent.evaluation.outcomes import Outcome
+from tableagent.evaluation.results import Comparison, Report, Run, cost, score
+from tableagent.evaluation.settings import settings
+from tableagent.strategy import Strategy
+from tableagent.tables import ReadOptions
+
+REMOTE_CONCURRENCY = 8
+UNTAGGED = (
+    "The data set has no tags for these answers; numbers and dates were read from their text."
+)
+
+
+def evaluate(
+    agent: TableAgent,
+    cases: Sequence[Case],
+    strategies: Sequence[str | Strategy] = (),
+    *,
+    out: str | os.PathLike[str] | None = None,
+    fresh: bool = False,
+    traces: bool = False,
+    concurrency: int | None = None,
+    on_outcome: Callable[[str, Outcome], object] = lambda strategy, outcome: None,
+    **reading: Unpack[ReadOptions],
+) -> Report:
+    """Score the agent's strategy, or compare several with the first of them.
+
+    With `out`, each answer is saved in that folder as it arrives, and isn't asked for again
+    unless `fresh`. `on_outcome` hears of each, with its strategy's name, on any thread.
+    """
+    _check(cases)
+    if traces and out is None:
+        raise TableAgentError("Traces are saved beside the run files; name a folder with `out`.")
+    with agent.with_tables([]) as idle:
+        context = idle.context()
+    workers = concurrency or (1 if context.gateway.embedded else REMOTE_CONCURRENCY)
+    listed = [strategies] if isinstance(strategies, (str, Strategy)) else strategies
+    entrants = [Entrant(each) for each in _named_apart(listed or [agent.strategy])]
+    if out is not None:
+        for entrant in entrants:
+            described = settings(
+                context, entrant.strategy, {**getattr(agent, "options", {}), **reading}
+            )
+            entrant.journal = Journal(Path(out), entrant.strategy.name, described)
+            entrant.saved = entrant.journal.open(fresh=fresh)
+
+    Examination(agent, reading, traces, on_outcome).hold(entrants, cases, workers)
+
+    runs = [_run(entrant, cases) for entrant in entrants]
+    untagged = any(
+        each.measure == "denotation" and not (each.canon or each.cells) for each in cases
+    )
+    return Report(
+        model=context.gateway.name,
+        runs=runs,
+        comparisons=[Comparison.between(runs[0], run) for run in runs[1:]],
+        notes=[UNTAGGED] if untagged else [],
+    )
+
+
+def _check(cases: Sequence[Case]) -> None:
+    if not cases:
+        raise TableAgentError("There are no questions to evaluate.")
+    if len({case.id for case in cases}) < len(cases):
+        raise TableAgentError("Two questions have the same id; make ids unique.")
+    # A scorer's missing library should show before any request is paid for.
+    kinds = list({(case.task, case.measure): case for case in cases}.values())
+    trial = Outcome(id="", question="", values=["x"], status="failed", text="")
+    score(kinds, [trial.marked(case) for case in kinds])
+
+
+def _named_apart(strategies: Sequence[str | Strategy]) -> list[Strategy]:
+    """A changed copy of a strategy keeps its name until it is given another."""
+    named: dict[str, Strategy] = {}
+    for number, strategy in enumerate(map(find_strategy, strategies), start=1):
+        if strategy.name in named:
+            strategy = strategy.named(f"{strategy.name} ({number})")
+        named[strategy.name] = strategy
+    return list(named.values())
+
+
+def _run(entrant: Entrant, cases: Sequence[Case]) -> Run:
+    outcomes = [entrant.outcomes[case.id] for case in cases]
+    return Run(
+        strategy=entrant.strategy.name,
+        scores=score(cases, outcomes),
+        cost=cost(outcomes),
+        outcomes=outcomes,
+        resumed=sum(outcome.key in entrant.saved for outcome in outcomes),
+        file=str(entrant.journal.path) if entrant.journal else None,
+    )

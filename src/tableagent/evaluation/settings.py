@@ -1,0 +1,76 @@
+"""Everything that a saved answer depends on, so that a stale one is never resumed."""
+
+from __future__ import annotations
+
+import linecache
+import os
+import re
+from collections.abc import Iterable, Mapping
+from functools import cache, partial
+from importlib.resources import files
+from pathlib import Path
+
+from tableagent.context import Context
+from tableagent.evaluation.cases import Case, Grid
+from tableagent.evaluation.journal import digest
+from tableagent.strategy import Strategy
+
+
+def settings(context: Context, strategy: Strategy, options: Mapping[str, object]) -> dict[str, str]:
+    """`options` holds the agent's own files and folders, and how the tables are read."""
+    limits = context.limits
+    parts = [*strategy.nodes.values(), *(edge.when for edge in strategy.edges)]
+    return {
+        "strategy": strategy.name,
+        "model": context.gateway.name,
+        "effort": context.effort.name,
+        "options": digest(
+            context.effort,
+            (limits.seconds, limits.requests, limits.tokens, limits.table_tokens),
+            context.examples.own,
+            _described(sorted(options.items())),
+            _stamps(each for each in options.values() if isinstance(each, (str, os.PathLike))),
+        ),
+        "code": digest(
+            _installed(),
+            _described((dict(strategy.nodes), strategy.edges)),
+            [_source(part) for part in parts],
+        ),
+    }
+
+
+def keys(turns: list[Case]) -> list[str]:
+    """A key for each question of a conversation. The gold is left out: it can be mended freely."""
+    found = [""]
+    for case in turns:
+        table = case.table
+        named = (table.key, table.title) if isinstance(table, Grid) else (table, _stamps(table))
+        found.append(digest(found[-1], case.id, case.question, case.task, named))
+    return found[1:]
+
+
+def _described(thing: object) -> str:
+    return re.sub(r" at 0x\w+", "", repr(thing))
+
+
+def _stamps(places: Iterable[str | os.PathLike[str]]) -> list[tuple[str, int, int]]:
+    """The name, size and time of change of these files, and of the files in these folders."""
+    paths = [Path(place) for place in places if "://" not in str(place)]
+    inside = [file for path in paths for file in (path, *sorted(path.rglob("*"))) if file.is_file()]
+    return [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in inside]
+
+
+@cache
+def _installed() -> str:
+    packages = (files(f"tableagent{part}") for part in ("", ".graphs", ".prompts"))
+    found = sorted(file for package in packages for file in Path(str(package)).rglob("*.*"))
+    return digest([file.read_bytes() for file in found if file.suffix in (".py", ".md", ".jsonl")])
+
+
+def _source(node: object) -> list[str]:
+    """The whole file or notebook cell that defines it, since it may lean on its neighbours."""
+    if isinstance(node, partial):
+        return _source(node.func)
+    code = getattr(node, "__code__", None) or getattr(type(node).__call__, "__code__", None)
+    linecache.checkcache(code.co_filename if code else "")
+    return linecache.getlines(code.co_filename) if code else []
