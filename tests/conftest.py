@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from fakes import FakeOpenAI
 from hypothesis import settings
+from services import postgres_server, postgres_url  # noqa: F401 (fixtures)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
