@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
 Language = Literal["sql", "python"]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=20_000)]
 
-TABLE_TOKENS = 250
+SHOWN_COLUMNS = 6
 KEPT_JUDGEMENTS = 8
 
 
@@ -29,18 +31,24 @@ class Example(Record):
     version: Literal[1] = 1
     question: Text
     table: str = ""
-    """The tables, as a prompt shows them."""
+    """The tables in outline, as a prompt shows them."""
     program: Text
     task: Literal["answer", "verify"] = "answer"
     language: Language = "sql"
     judgements: list[Judgement] = []
     """Right answers to the program's model calls. They are the examples for such calls."""
+    data: dict[str, str] = {}
+    """Small tables as CSV, by name, on which the program gives `answer`. No prompt shows them."""
     answer: list[str] | None = None
-    """What the program gives on `table`, where that has been checked."""
 
     @property
     def tokens(self) -> int:
         return estimate_tokens(self.question + self.table + self.program) + 8
+
+    def to_line(self) -> str:
+        return json.dumps(
+            {"version": self.version, **self.model_dump(exclude_defaults=True)}, ensure_ascii=False
+        )
 
     @classmethod
     def about(
@@ -56,7 +64,7 @@ class Example(Record):
         try:
             return cls(
                 question=question,
-                table=catalog.view(question, TABLE_TOKENS).text,
+                table=outline(catalog, program),
                 program=program,
                 task="verify" if task == "verify" else "answer",
                 language=language,
@@ -64,6 +72,22 @@ class Example(Record):
             )
         except ValidationError as error:
             raise TableAgentError(f"That can't be an example: {_cause(error)}.") from error
+
+
+def outline(catalog: Catalog, program: str) -> str:
+    """The tables that a program names, with its columns and a few others. It holds no cell."""
+
+    def is_named(name: str) -> bool:
+        return bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", program, re.IGNORECASE))
+
+    lines = []
+    for name in list(filter(is_named, catalog.tables)) or list(catalog.tables)[:1]:
+        columns = catalog.tables[name].columns
+        others = [each for each in columns if not is_named(each.name)]
+        hidden = others[max(SHOWN_COLUMNS - len(columns) + len(others), 0) :]
+        shown = ", ".join(f'"{each.name}" {each.kind}' for each in columns if each not in hidden)
+        lines.append(f"{name}({shown})")
+    return "\n".join(lines)
 
 
 def read_examples(file: Path) -> list[Example]:
@@ -83,7 +107,7 @@ def append_example(file: Path, example: Example) -> None:
         with file.open("a", encoding="utf-8") as lines:
             # An editor may have left the last line open.
             gap = "\n" if read_text(file).rpartition("\n")[2] else ""
-            lines.write(f"{gap}{example.model_dump_json()}\n")
+            lines.write(f"{gap}{example.to_line()}\n")
     except OSError as error:
         raise TableAgentError(f"Can't write {file}: {error.strerror}.") from error
 

@@ -55,6 +55,13 @@ class Pool:
             else:
                 raise TableAgentError("Give examples as files or as tableagent.examples.Example.")
 
+    @classmethod
+    def saved_in(cls, file: str | os.PathLike[str]) -> Pool:
+        """A pool over a file that needn't exist until the first example is added."""
+        pool = cls(file if Path(file).exists() else None)
+        pool.file = Path(file)
+        return pool
+
     @property
     def own(self) -> list[Example]:
         """The user's examples. Of two for one question, the later is the correction."""
@@ -72,7 +79,7 @@ class Pool:
         return Pool([*self._own, *examples], self._embeddings)
 
     def nearest(
-        self, question: str, task: str = "answer", language: str = "sql", tokens: int = 600
+        self, question: str, task: str = "answer", language: str = "sql", tokens: int = 300
     ) -> list[Example]:
         """The nearest that fit in `tokens`, with the very nearest last, next to the question."""
         own = _suited(self.own, task, language)
@@ -81,7 +88,7 @@ class Pool:
         return _fitting([(examples[at], examples[at].tokens) for at in ranked], tokens)[::-1]
 
     def fixed(
-        self, task: str = "answer", language: str = "sql", tokens: int = 600
+        self, task: str = "answer", language: str = "sql", tokens: int = 300
     ) -> list[Example]:
         """The same examples for every question: the user's, then the pool's first."""
         examples = _suited(self.own + packaged(), task, language)

@@ -43,6 +43,8 @@ class Passage:
 
 class Passages:
     def __init__(self, source: str | os.PathLike[str] | Mapping[str, str]) -> None:
+        if not isinstance(source, (str, os.PathLike, Mapping)):
+            raise TableAgentError("Give passages as a folder or a mapping of names to texts.")
         self._documents = dict(source) if isinstance(source, Mapping) else _read(Path(source))
         if not all(isinstance(each, str) for pair in self._documents.items() for each in pair):
             raise TableAgentError("Passages must map each name to its text, both as strings.")

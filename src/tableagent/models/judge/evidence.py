@@ -59,7 +59,7 @@ class Evidence:
 
     def _caption(self, pictures: Sequence[Picture]) -> Form:
         chat = self._chat.through(self._captioner())
-        form = Form("caption", Call("", "text", (), ()), chat, self._prompts)
+        form = Form("caption", Call("", "text", (), ()), chat, self._prompts, self._ledger.scope)
         self._ledger.settle([Job(form, [Item((), pictures=(each,)) for each in pictures])])
         return form
 

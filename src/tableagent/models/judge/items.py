@@ -56,6 +56,7 @@ class Form:
     call: Call
     chat: Chat
     prompts: Prompts
+    scope: str
     examples: Pool | None = None
 
     def key(self, item: Item) -> str:
@@ -88,7 +89,11 @@ class Form:
         urls = [picture.data_url() for item in batch for picture in item.pictures]
         # Generous, as only a reply that runs away should ever be cut.
         room = 2 * self.reply_tokens(batch) + (16 if self.chat.small else 256)
-        return Request([*opening, last.replace(images=urls)], max_tokens=room * (1 + 2 * again))
+        return Request(
+            [*opening, last.replace(images=urls)],
+            max_tokens=room * (3 if again else 1),
+            hints={"grammar": lines.grammar(self.call.kind, len(batch) * (self.name == "map"))},
+        )
 
     def reply_tokens(self, batch: Sequence[Item]) -> int:
         if self.name != "map":
@@ -121,7 +126,9 @@ class Form:
         columns = [column.casefold() for column in self.call.columns]
         call = replace(self.call, question=question, columns=columns)
         prompt = self._render(call, [Item(())])
-        content = json.dumps([self.chat.name, call.kind, [each.text for each in prompt]])
+        content = json.dumps(
+            [self.scope, self.chat.name, call.kind, *(each.text for each in prompt)]
+        )
         return hashlib.blake2b(content.encode()).hexdigest()
 
     @cached_property

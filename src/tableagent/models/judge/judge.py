@@ -64,7 +64,10 @@ class Judge:
     def _judge(
         self, verb: Verb, calls: Sequence[Call], items: Sequence[list[Item]]
     ) -> list[list[Judgement]]:
-        forms = [Form(verb, call, self._chat, self._prompts, self._examples) for call in calls]
+        forms = [
+            Form(verb, call, self._chat, self._prompts, self._ledger.scope, self._examples)
+            for call in calls
+        ]
         jobs = self._evidence.added([Job(*pair) for pair in zip(forms, items, strict=True)])
         self._ledger.settle(
             [

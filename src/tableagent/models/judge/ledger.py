@@ -23,6 +23,7 @@ class Ledger:
     """One question's entries. Failures stay here, so a later question tries those items again."""
 
     def __init__(self, chat: Chat, memory: Memory) -> None:
+        self.scope = memory.scope
         self._chat = chat
         self._memory = memory
         self._entries: dict[str, Entry] = {}

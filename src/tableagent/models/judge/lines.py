@@ -29,6 +29,11 @@ _NUMBER = re.compile(
     r"\s*(?P<unit>%|[^\W\d]*)",
     re.IGNORECASE,
 )
+_PATTERNS = {
+    "boolean": "[Yy]es|[Nn]o",
+    "number": r"-?[0-9][0-9,]{0,18}(\.[0-9]{1,9})?",
+    "date": "[0-9]{4}-[0-9]{2}-[0-9]{2}",
+}
 _SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 _DATE_FORMATS = ("%Y-%m-%d", "%d %B %Y", "%B %d, %Y", "%d %b %Y", "%b %d, %Y")
 
@@ -43,6 +48,13 @@ def row_line(cells: Sequence[str]) -> str:
     if len(cells) == 1:
         return one_line(cells[0])
     return " | ".join(one_line(cell.replace("\\", "\\\\").replace("|", "\\|")) for cell in cells)
+
+
+def grammar(kind: str, count: int) -> str:
+    """In Lark, for the embedded model: `count` numbered answers, or with 0 a bare one."""
+    numbered = ' "\\n" '.join(f'"{number}: " answer' for number in range(1, count + 1))
+    pattern = _PATTERNS.get(kind, r"[^\n]{1,200}")
+    return f"start: {numbered or 'answer'}\nanswer: /{pattern}|unknown/"
 
 
 def shown(example: Judgement) -> dict[str, str]:

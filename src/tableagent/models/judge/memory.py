@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import json
 import os
 import sqlite3
@@ -28,6 +29,13 @@ class Memory:
         self._values: OrderedDict[str, Value] = OrderedDict()
         self._claimed: set[str] = set()
         self._changed = threading.Condition()
+        self.scope = ""
+
+    def scoped(self, name: str) -> Memory:
+        """The same store and bound, under keys that no other scope can reach."""
+        scoped = copy.copy(self)
+        scoped.scope = json.dumps([self.scope, name])
+        return scoped
 
     def recall(self, keys: Collection[str]) -> dict[str, Value]:
         with self._changed:
