@@ -120,7 +120,7 @@ class LocalChatModel(BaseChatModel):
                 runtime, vocabulary, n, temperature, min(max_tokens, room), stop or (), beam
             )
             matcher = vocabulary.matcher(grammar) if grammar else None
-            branches = search.run(runtime.begin(prompt, fixed, deadline), matcher, deadline)
+            branches = search.run(prompt, fixed, matcher, deadline)
 
         written = sum(len(branch.tokens) for branch in branches)
         usage = UsageMetadata(

@@ -40,8 +40,10 @@ class Search:
     beam: bool
     """Find the likeliest distinct replies instead of sampling."""
 
-    def run(self, logits: Logits, matcher: Any, deadline: Deadline) -> list[Branch]:
-        live = [Branch(samples=1 if self.beam else self.replies, matcher=matcher)]
+    def run(self, prompt: list[int], fixed: int, matcher: Any, deadline: Deadline) -> list[Branch]:
+        opening = _forced(matcher) if matcher else []
+        logits = self.runtime.begin(prompt + opening, fixed, deadline)
+        live = [Branch(tuple(opening), 0, 1 if self.beam else self.replies, matcher)]
         done: list[Branch] = []
         while True:
             moves = [
@@ -66,6 +68,7 @@ class Search:
             runs = [child.tokens[len(live[parent].tokens) :] for parent, child in growing]
             logits = self.runtime.advance([parent for parent, _ in growing], runs)
             live = [child for _, child in growing]
+        done = self._merged(done) if self.beam else done
         done.sort(key=lambda branch: -branch.logprob)
         return [branch for branch in done for _ in range(branch.samples)][: self.replies]
 
@@ -95,6 +98,15 @@ class Search:
         for index, samples in counts.items():
             yield int(tokens[index]), branch.logprob + float(scores[index]), samples
 
+    def _merged(self, done: Sequence[Branch]) -> list[Branch]:
+        """One text can be spelt in tokens in several ways, and their probabilities add up."""
+        by_text: dict[str, Branch] = {}
+        for branch in done:
+            text = self.text(branch)
+            earlier = by_text[text].logprob if text in by_text else -math.inf
+            by_text[text] = replace(branch, logprob=float(np.logaddexp(earlier, branch.logprob)))
+        return list(by_text.values())
+
     def _floor(self, done: Sequence[Branch], growing: Sequence[float]) -> float:
         """The least log-probability that can still earn a place among the replies."""
         finished = sorted((branch.logprob for branch in done), reverse=True)
@@ -109,14 +121,19 @@ class Search:
         if matcher is not None:
             matcher = matcher.deep_copy()
             matcher.consume_token(token)
-            if self.runtime.leaps:
-                run += matcher.compute_ff_tokens()
-                matcher.consume_tokens(run[1:])
+            run += _forced(matcher) if self.runtime.leaps else []
             complete = matcher.is_stopped()
         tokens = (*branch.tokens, *run)
         text = self.vocabulary.decode(tokens) if self.stop else ""
         finished = complete or any(stop in text for stop in self.stop)
         return replace(branch, tokens=tokens, matcher=matcher, finished=finished)
+
+
+def _forced(matcher: Any) -> list[int]:
+    """Move a matcher past the tokens that are the only way on."""
+    tokens: list[int] = matcher.compute_ff_tokens()
+    matcher.consume_tokens(tokens)
+    return tokens
 
 
 def _normalise(logits: NDArray[Any]) -> NDArray[Any]:

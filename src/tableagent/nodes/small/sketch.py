@@ -1,0 +1,155 @@
+"""The tables as a small model sees them: plain names, a few values, and the cells asked about.
+
+Every token that it reads costs a CPU time, and a long prompt confuses it more than it helps.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from tableagent.deciding.wording import shorten
+from tableagent.nodes.small.links import Link, find_links, stems
+from tableagent.records import Kind
+from tableagent.tables import Catalog
+from tableagent.tables.folding import literal
+from tableagent.tables.schema import Column, Table
+
+MOST_TABLES = 4
+MOST_COLUMNS = 24
+_VALUES_ALLOWED = 300
+_SHOWN_CHARACTERS = 36
+_NAME_OR_STRING = re.compile(r"'(?:[^']|'')*'|\w+")
+_QUOTED_OR_STRING = re.compile(r"'(?:[^']|'')*'|\"(?:[^\"]|\"\")*\"")
+
+
+@dataclass(frozen=True)
+class ColumnSketch:
+    alias: str
+    column: Column
+    values: list[str]
+    """Cells as written: the commonest, then those like the question's words."""
+
+    @property
+    def kind(self) -> Kind:
+        return self.column.kind
+
+    @property
+    def literals(self) -> list[str]:
+        """The cells that a program may name in quotes."""
+        return [each for each in self.values if len(each) <= 200 and not self.is_number(each)]
+
+    def is_number(self, value: str) -> bool:
+        return self.kind == "number" and any(map(str.isdigit, value)) and not self._odd(value)
+
+    def spell(self, value: str) -> str:
+        number = re.search(r"-?\d+(\.\d+)?", value.replace(",", ""))
+        if number and self.is_number(value) and not self.column.convention.decimal_comma:
+            return number[0]
+        return quote(value)
+
+    def line(self) -> str:
+        shown, room = [], _SHOWN_CHARACTERS
+        for value in self.values[: 6 if self.kind == "text" else 2]:
+            if room <= 0 or (len(shown) >= 3 and len(self.values) > 6):
+                break
+            shown.append(self.spell(shorten(value, 40)))
+            room -= len(shown[-1])
+        unit = f" ({self.column.unit})" if self.column.unit else ""
+        about = f" -- {shorten(self.column.description)}" if self.column.description else ""
+        return f"{self.alias} {self.kind}{unit}: {', '.join(shown)}{about}"
+
+    def _odd(self, value: str) -> bool:
+        return bool(self.column.misfits and re.search(r"\d\D{1,3}\d{1,2}\b|\d\s*[-–/]", value))
+
+
+@dataclass(frozen=True)
+class TableSketch:
+    alias: str
+    table: Table
+    columns: list[ColumnSketch]
+
+    def text(self) -> str:
+        about = self.table.description or self.table.title
+        if self.alias == "w" != self.table.name:
+            about = about or self.table.name
+        head = f"Table {self.alias}" + (f": {shorten(about)}" if about else "")
+        return "\n".join([head, *(column.line() for column in self.columns)])
+
+
+class Sketch:
+    def __init__(self, catalog: Catalog, question: str) -> None:
+        self._names: dict[str, str] = {"row_id": "row_id"}
+        self._asked = set(stems(question))
+        self._mentioned = catalog.mentions(question, 20)
+        names = self._most_relevant(catalog.tables, MOST_TABLES)
+        if len(catalog.tables) == 1:
+            self._names["w"] = names[0]
+        self.tables = [self._table(catalog, name) for name in names]
+        self.positions = ["row_id"] if any(each.table.row_id for each in self.tables) else []
+        self._columns = {each.alias: each for table in self.tables for each in table.columns}
+        self.known = " ".join([*self._names.values(), *(t.table.title or "" for t in self.tables)])
+        values: dict[str, list[str]] = {}
+        for column in (each for table in self.tables for each in table.columns):
+            values.setdefault(column.alias, []).extend(column.values)
+        self.links = find_links(question, values, self.known)
+
+    def text(self) -> str:
+        return "\n".join(table.text() for table in self.tables)
+
+    def condition(self, link: Link) -> str:
+        """A link as the SQL that would select its cells."""
+        column, (value, *others) = self._columns[link.column], link.values
+        if link.cover == 1 or (not others and len(value) <= 60):
+            return f"{link.column} = {column.spell(value)}"
+        spelt = re.search(r"\w*\W+".join(map(re.escape, link.phrase)), value, re.IGNORECASE)
+        return f"{link.column} LIKE {quote(f'%{spelt[0] if spelt else link.phrase[-1]}%')}"
+
+    def with_real_names(self, program: str) -> str:
+        def real(found: re.Match[str]) -> str:
+            name = self._names.get(found[0])
+            return (
+                found[0] if name in (None, "row_id") else '"' + str(name).replace('"', '""') + '"'
+            )
+
+        return _NAME_OR_STRING.sub(real, program)
+
+    def with_plain_names(self, program: str) -> str:
+        plain = {'"' + name.replace('"', '""') + '"': alias for alias, name in self._names.items()}
+        return _QUOTED_OR_STRING.sub(lambda found: plain.get(found[0], found[0]), program)
+
+    def _table(self, catalog: Catalog, name: str) -> TableSketch:
+        table = catalog.tables[name]
+        by_name = {column.name: column for column in table.columns}
+        columns = []
+        for each in self._most_relevant(by_name, MOST_COLUMNS):
+            named = [m.value for m in self._mentioned if (m.table, m.column) == (name, each)]
+            values = list(dict.fromkeys([*catalog.values(name, each, _VALUES_ALLOWED), *named]))
+            columns.append(ColumnSketch(self._alias(each), by_name[each], values))
+        return TableSketch("w" if len(catalog.tables) == 1 else self._alias(name), table, columns)
+
+    def _most_relevant(self, names: Iterable[str], limit: int) -> list[str]:
+        """Those that the question names, or whose cells it names, then the first; in order."""
+        holders = {name for each in self._mentioned for name in (each.table, each.column)}
+
+        def distance(name: str) -> float:
+            parts = set(stems(name))
+            return -len(parts & self._asked) / (len(parts) or 1) - (name in holders)
+
+        kept = set(sorted(names, key=distance)[:limit])
+        return [name for name in names if name in kept]
+
+    def _alias(self, name: str) -> str:
+        """A name that needs no quotes, and that no keyword, being upper case, can equal."""
+        plain = name.lower().replace("#", " no ").replace("%", " percent ")
+        base = "_".join(re.findall(r"[^\W_]+", plain))[:40] or "column"
+        alias = base = f"_{base}" if base[0].isdigit() else base
+        while self._names.setdefault(alias, name).lower() != name.lower():
+            alias = f"{base}_{len(self._names)}" if alias == base else f"{alias}_"
+        return alias
+
+
+def quote(value: str) -> str:
+    """A cell as a string literal on one line. The engine matches it whatever the spacing."""
+    return literal(" ".join(value.split()))
