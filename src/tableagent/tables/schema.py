@@ -8,6 +8,24 @@ from tableagent.records import Kind
 
 
 @dataclass(frozen=True)
+class Convention:
+    """How a column settles spellings that could be read in two ways."""
+
+    decimal_comma: bool = False
+    day_first: bool | None = None
+    scaled: bool = True
+    """Whether a lone letter after a number multiplies it: 5m is five million, not five metres."""
+    hours_first: bool = False
+    """Whether 1:30 is an hour and a half."""
+    utc: bool = False
+    """Whether times are moved to UTC, because their offsets differ."""
+    serial: bool = False
+    """Whether a bare number is a date, as 20240131 or a spreadsheet's 45322."""
+    first_month: int | None = None
+    """For dates without a year, the month in which their season starts."""
+
+
+@dataclass(frozen=True)
 class Column:
     name: str
     """The header as written; unique in its table whatever the letter case."""
@@ -24,6 +42,16 @@ class Column:
     misfits: int = 0
     """How many cells are neither blank nor of the column's kind."""
     description: str | None = None
+    details: tuple[str, ...] = ()
+    """Decisions too routine for an answer's notes; `inspect` shows them."""
+    convention: Convention = Convention()
+    unit_column: str | None = None
+    """The name of the column that gives each row's currency or unit, if they differ."""
+
+    @property
+    def yearless(self) -> bool:
+        """Whether the column's dates have a placeholder for a year."""
+        return self.convention.first_month is not None
 
 
 @dataclass(frozen=True)
@@ -41,4 +69,9 @@ class Table:
     title: str | None = None
     description: str | None = None
     notes: tuple[str, ...] = ()
-    """Decisions about the table's shape."""
+    """Decisions about the table's shape that an answer should mention."""
+    details: tuple[str, ...] = ()
+    """Decisions too routine for an answer's notes; `inspect` shows them."""
+    source: str | None = None
+    references: tuple[tuple[str, str, str], ...] = ()
+    """Declared foreign keys: a column of this table, the other table, and its column."""

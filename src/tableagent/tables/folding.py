@@ -1,0 +1,37 @@
+"""Text as literals match it, in Python and in DuckDB's SQL."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+
+_ODD = "‘’´`“”‐‑‒–—−øłđıς\xa0\u2009\u202f\u3000"
+_PLAIN = "''''\"\"------oldiσ    "
+_TO_PLAIN = str.maketrans(_ODD, _PLAIN)
+_SPACES = r"[\t\n\f\r ]+"
+_FOOTNOTES = r"(.)(?: ?(?:\[[^\]]*\]|[†‡♦•]))+ ?$|([^ ]{3})(?: ?\*)+ ?$"
+"""A star is only dropped from a longer word, so that the grade A* stays apart from A."""
+_spaces, _footnotes = re.compile(_SPACES), re.compile(_FOOTNOTES)
+
+
+def fold(text: str) -> str:
+    """`text` without case, accents, extra spacing or footnote marks."""
+    if not text.isascii():
+        letters = unicodedata.normalize("NFD", text)
+        bare = "".join(c for c in letters if not unicodedata.category(c).startswith("M"))
+        text = unicodedata.normalize("NFC", bare)
+    text = _spaces.sub(" ", text.lower().translate(_TO_PLAIN))
+    return _footnotes.sub(r"\1\2", text).strip(" ")
+
+
+def literal(text: str) -> str:
+    """`text` as a DuckDB string."""
+    return "'" + text.replace("'", "''") + "'"
+
+
+FOLD_MACRO = f"""
+CREATE MACRO folded(cell) AS trim(regexp_replace(regexp_replace(
+    CASE WHEN strlen(cell) = length(cell) THEN replace(lower(cell), '`', '''')
+    ELSE translate(lower(strip_accents(cell)), {literal(_ODD)}, {literal(_PLAIN)}) END,
+    {literal(_SPACES)}, ' ', 'g'), {literal(_FOOTNOTES)}, '\\1\\2'), ' ')
+"""

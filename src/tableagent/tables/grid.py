@@ -1,0 +1,142 @@
+"""A table as its source laid it out: the one representation that tidying works on."""
+
+from __future__ import annotations
+
+import datetime
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from pathlib import Path
+
+from tableagent.errors import TableError
+from tableagent.records import Kind
+from tableagent.tables.kinds.cells import Readings, Stored
+from tableagent.tables.wording import counted, quoted
+
+MAX_COLUMNS = 20_000
+MAX_CELLS = 50_000_000
+"""For a workbook, page or JSON file, which is read whole into memory."""
+
+_UNPRINTABLE = re.compile(r"\x1b\[[\d;]*m|[\x00\ufeff\u200b\ud800-\udfff]")
+
+
+@dataclass(slots=True)
+class Row:
+    number: int
+    """In the source, from 1."""
+    cells: list[str]
+    after_gap: bool = False
+    """Whether a blank row came before it."""
+    short: bool = False
+    """Whether the source gave it fewer cells than the widest row."""
+
+    @property
+    def filled(self) -> list[str]:
+        return [cell for cell in self.cells if cell]
+
+    @property
+    def label(self) -> str | None:
+        """The row's text, if it has only one, perhaps merged across several cells."""
+        texts = set(self.cells) - {""}
+        return texts.pop() if len(texts) == 1 else None
+
+    @property
+    def text(self) -> str:
+        return self.label or ", ".join(self.filled)
+
+
+@dataclass
+class Grid:
+    rows: list[Row]
+    """A large file gives only its first, last and unusual rows."""
+    name: str = ""
+    """Of the sheet, if the source has several."""
+    header: list[str] = field(default_factory=list)
+    """Empty until it is found, unless the source names its columns."""
+    title: str | None = None
+    units: dict[int, str] = field(default_factory=dict)
+    kinds: dict[int, Kind] = field(default_factory=dict)
+    """Where the source declares them."""
+    usual_decimal: str | None = "."
+    notes: list[str] = field(default_factory=list)
+    details: list[str] = field(default_factory=list)
+    readings: Readings = field(default_factory=Readings)
+    complete: bool = True
+
+    @classmethod
+    def of(cls, cells: Iterable[Sequence[str]], header: Sequence[str] = (), name: str = "") -> Grid:
+        rows = [Row(number, list(map(cleaned, row))) for number, row in enumerate(cells, 1)]
+        width = max([len(header), *(len(row.cells) for row in rows)])
+        check_size(len(rows), width)
+        for row in rows:
+            if len(row.cells) < width:
+                row.short = True
+                row.cells += [""] * (width - len(row.cells))
+        return cls(rows, name, list(map(cleaned, header)))
+
+    @property
+    def width(self) -> int:
+        return len(self.rows[0].cells) if self.rows else len(self.header)
+
+    def set_aside(self, rows: Sequence[Row], why: str, *, routine: bool = False) -> None:
+        """Take rows out of the data, and say so."""
+        if rows:
+            numbers = {row.number for row in rows}
+            self.rows = [row for row in self.rows if row.number not in numbers]
+            texts = quoted((row.text for row in rows), length=60)
+            said = self.details if routine else self.notes
+            said.append(f"Left out {counted(len(rows), 'row')} {why}: {texts}.")
+
+
+@dataclass(frozen=True)
+class Scan:
+    """A source too large for Python, which DuckDB reads itself."""
+
+    relation: str
+    header: Sequence[str] = ()
+    """Empty if it is still to be found among the rows."""
+    in_place: Path | None = None
+    usual_decimal: str | None = "."
+    details: Sequence[str] = ()
+
+
+def as_text(value: object) -> str:
+    """A stored value as a person would write it."""
+    match value:
+        case str():
+            return value
+        case None:
+            return ""
+        case bool():
+            return str(value).lower()
+        case int() | Decimal():
+            return Stored(value)
+        case float():
+            # Fifteen digits, as spreadsheets show: the rest is noise from binary arithmetic.
+            whole = value.is_integer() and abs(value) < 1e18
+            return "" if value != value else Stored(int(value) if whole else f"{value:.15g}")
+        case datetime.datetime() if value.time() == datetime.time():
+            return str(value.date())
+        case datetime.timedelta():
+            minutes, seconds = divmod(abs(value.total_seconds()), 60)
+            clock = f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
+            return "-" * (value.days < 0) + clock.rstrip("0").rstrip(".")
+    return str(value)
+
+
+def cleaned(text: str) -> str:
+    if type(text) is Stored:
+        return text
+    if not text.isprintable():
+        text = _UNPRINTABLE.sub("", text).replace("\r\n", "\n")
+    return text.strip() if text.isascii() else unicodedata.normalize("NFC", text).strip()
+
+
+def check_size(rows: int, columns: int) -> None:
+    if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
+        raise TableError(
+            f"it spans {rows:,} rows and {columns:,} columns, past the limit of {MAX_COLUMNS:,} "
+            f"columns or {MAX_CELLS:,} cells. Save the data alone as CSV or Parquet"
+        )

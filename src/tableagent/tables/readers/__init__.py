@@ -1,0 +1,126 @@
+"""Each kind of source as grids of text, or as a scan when it is too large for that."""
+
+from __future__ import annotations
+
+import gzip
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from tableagent.errors import TableError
+from tableagent.tables.duck import Connection
+from tableagent.tables.grid import Grid, Scan
+from tableagent.tables.options import ReadOptions
+from tableagent.tables.readers.archives import check_archive, unpack
+
+_READERS = {
+    **dict.fromkeys((".csv", ".tsv", ".tab", ".psv", ".txt"), "delimited"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls"), "workbook"),
+    ".ods": "opendocument",
+    **dict.fromkeys((".parquet", ".pq"), "columnar"),
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "records"),
+    **dict.fromkeys((".html", ".htm"), "html"),
+    **dict.fromkeys((".md", ".markdown"), "markdown"),
+}
+SUFFIXES = (*_READERS, ".gz", ".zip")
+
+Part = tuple[str, Grid | Scan]
+"""A table's file name without its suffix, and its cells."""
+
+
+@dataclass
+class Reading:
+    """What the readers of one catalog share."""
+
+    connection: Connection
+    options: ReadOptions
+    cleanup: ExitStack = field(default_factory=ExitStack)
+    _files: int = 0
+
+    def scratch_file(self) -> Path:
+        """A path that is removed once loading ends."""
+        self._files += 1
+        return self._folder / str(self._files)
+
+    def is_scratch(self, path: Path) -> bool:
+        return self._files > 0 and path.parent == self._folder
+
+    @cached_property
+    def _folder(self) -> Path:
+        return Path(self.cleanup.enter_context(TemporaryDirectory(prefix="tableagent-")))
+
+
+def read_file(path: Path, name: str, reading: Reading, packed: bool = False) -> Iterator[Part]:
+    """The tables in a file. What the file holds decides how it is read, then what it is named."""
+    with path.open("rb") as file:
+        start = file.read(2048)
+    stem, suffix = Path(name).stem, Path(name).suffix.lower()
+    try:
+        if start.startswith(b"\x1f\x8b") and not packed:
+            with gzip.open(path) as stream:
+                inner = unpack(stream, path.stat().st_size, reading.scratch_file())
+            yield from read_file(inner, stem if suffix == ".gz" else name, reading, packed=True)
+            return
+        kind = _kind(start, suffix)
+        if start.startswith(b"PK\x03\x04"):
+            with zipfile.ZipFile(path) as archive:
+                check_archive(archive)
+                kind = _kind_of_archive(archive)
+                if kind is None and not packed:
+                    yield from _members(archive, reading)
+                    return
+    except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, NotImplementedError):
+        raise TableError("it is corrupt or cut short. Save or download it again") from None
+    if kind is None:
+        raise TableError("it is an archive within an archive. Unpack it first")
+    read: Callable[[Path, Reading], list[Grid | Scan]]
+    read = import_module(f"{__name__}.{kind}").read
+    for table in read(path, reading):
+        yield stem, table
+
+
+def _kind(start: bytes, suffix: str) -> str | None:
+    opening = start.lstrip(b"\xef\xbb\xbf \t\r\n").lower()
+    if not start:
+        raise TableError("it is empty")
+    if start.startswith(b"\xd0\xcf\x11\xe0"):
+        return "workbook"
+    if start.startswith((b"PAR1", b"PARE")) and suffix not in (".csv", ".tsv", ".txt"):
+        return "columnar"
+    if opening.startswith((b"<!doctype html", b"<html", b"<table", b"<meta", b"<head", b"<style")):
+        return "html"
+    if opening.startswith((b"%pdf", b"<?xml")) and _READERS.get(suffix) != "html":
+        raise TableError("it is a PDF or XML document. Save its table as CSV or as a workbook")
+    if suffix in _READERS and suffix not in (".xls", ".txt"):
+        return _READERS[suffix]
+    if opening.startswith((b"[{", b"[[", b"[\n", b"[\r", b"[ ", b"{")):
+        return "records"
+    return "markdown" if opening.startswith(b"|") and b"--" in opening else "delimited"
+
+
+def _kind_of_archive(archive: zipfile.ZipFile) -> str | None:
+    names = archive.namelist()
+    if "content.xml" in names:
+        return "opendocument"
+    return "workbook" if any(name.startswith("xl/") for name in names) else None
+
+
+def _members(archive: zipfile.ZipFile, reading: Reading) -> Iterator[Part]:
+    members = [
+        member
+        for member in archive.infolist()
+        if Path(member.filename).suffix.lower() in _READERS
+        and not Path(member.filename).name.lower().startswith((".", "readme", "licen"))
+    ]
+    if not members:
+        raise TableError("it is an archive that holds no tables")
+    for member in members:
+        with archive.open(member) as stream:
+            path = unpack(stream, member.compress_size, reading.scratch_file())
+        yield from read_file(path, Path(member.filename).name, reading, packed=True)

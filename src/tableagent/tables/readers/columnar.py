@@ -1,0 +1,134 @@
+"""Parquet files and data frames: sources that name and type their own columns."""
+
+from __future__ import annotations
+
+import re
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from tableagent.errors import TableError
+from tableagent.tables.duck import identifier, kind_of, reason
+from tableagent.tables.folding import literal
+from tableagent.tables.grid import Grid, Scan, as_text, check_size
+from tableagent.tables.readers import Reading
+from tableagent.tables.readers.archives import check_expansion
+
+SMALL_CELLS = 50_000
+_UNNAMED = re.compile(r"Unnamed: \d+(_level_\d+)?")
+
+
+def read(path: Path, reading: Reading) -> list[Grid | Scan]:
+    path = path.resolve()
+    if re.search(r"[*?\[]", str(path)):
+        # DuckDB would take the name for a pattern, and might read other files.
+        path = Path(shutil.copyfile(path, reading.scratch_file()))
+    file = literal(str(path))
+    try:
+        [(unpacked,)] = reading.connection.execute(
+            f"SELECT sum(greatest(total_uncompressed_size, num_values // 8)) FROM parquet_metadata({file})"
+        ).fetchall()
+        check_expansion(path.stat().st_size, unpacked or 0)
+        relation = f"read_parquet({file}, hive_partitioning = false)"
+        return [_table(relation, reading, None if reading.is_scratch(path) else path)]
+    except duckdb.Error as error:
+        if "encrypt" in str(error).lower():
+            raise TableError("it is password-protected. Save a copy without the password") from None
+        raise TableError("it is corrupt, or isn't Parquet. Save or download it again") from error
+
+
+def is_frame(source: object) -> bool:
+    return hasattr(source, "__arrow_c_stream__") or type(source).__name__ == "LazyFrame"
+
+
+def read_frame(frame: Any, reading: Reading) -> Grid | Scan:
+    library, header = type(frame).__module__.partition(".")[0], None
+    if library == "pandas":
+        frame, header = _from_pandas(frame)
+    elif library == "polars":
+        frame = frame.to_frame() if hasattr(frame, "to_frame") else frame.lazy().collect()
+    if not len(getattr(frame, "columns", "?")):
+        raise TableError("it is empty")
+    table = f"frame_{id(frame)}_{len(reading.connection.execute('SHOW TABLES').fetchall())}"
+    try:
+        reading.connection.register("given", frame)
+        reading.connection.execute(f"CREATE TABLE {table} AS FROM given")
+        reading.connection.unregister("given")
+    except duckdb.Error as error:
+        raise TableError(f"DuckDB can't take its columns ({reason(error)})") from error
+    found = _table(table, reading, header=header)
+    if isinstance(found, Grid):
+        reading.connection.execute(f"DROP TABLE {table}")
+    return found
+
+
+def _from_pandas(frame: Any) -> tuple[Any, list[str]]:
+    frame = frame.to_frame() if frame.ndim == 1 else frame
+    if any(name is not None for name in frame.index.names) or frame.index.dtype.kind not in "iu":
+        frame = frame.reset_index(allow_duplicates=True)
+    levels = [label if isinstance(label, tuple) else (label,) for label in frame.columns]
+    header = [
+        " ".join(text for text in map(as_text, parts) if text and not _UNNAMED.fullmatch(text))
+        for parts in levels
+    ]
+    plain = frame.set_axis([f"c{position}" for position in range(len(header))], axis=1).copy(False)
+    for name, dtype in plain.dtypes.items():
+        if getattr(dtype, "tz", None):
+            plain[name] = plain[name].dt.tz_localize(None)
+        elif dtype.kind in "Oc" and not str(dtype).startswith(("str", "category")):
+            # DuckDB would guess the type of such a column from a sample.
+            plain[name] = (
+                plain[name].astype(object).map(as_text, na_action="ignore").astype("string")
+            )
+    return plain, header
+
+
+def _table(
+    relation: str, reading: Reading, path: Path | None = None, header: Sequence[str] | None = None
+) -> Grid | Scan:
+    described = reading.connection.execute(f"FROM {relation} LIMIT 0").description
+    names, types = [column[0] for column in described], [str(column[1]) for column in described]
+    check_size(1, len(names))
+    cells = ", ".join(
+        f"{_plain(identifier(name), sql_type)} AS w{position}"
+        for position, (name, sql_type) in enumerate(zip(names, types, strict=True))
+    )
+    details = [
+        f'The times in "{name}" are in UTC.'
+        for name, sql_type in zip(header or names, types, strict=True)
+        if sql_type == "TIMESTAMP WITH TIME ZONE"
+    ]
+    most = max(SMALL_CELLS // len(names), 10)
+    [(count,)] = reading.connection.execute(f"SELECT count(*) FROM {relation}").fetchall()
+    if count > most:
+        if relation.startswith("read_parquet") and not path:
+            copy = f"copy_{reading.scratch_file().name}"
+            reading.connection.execute(f"CREATE TABLE {copy} AS FROM {relation}")
+            relation = copy
+        number = "file_row_number" if path else "rowid"
+        if path and "file_row_number" in map(str.lower, names):
+            number = "row_number() OVER () - 1"
+        numbered = f"(SELECT {number} AS rowid, {cells} FROM {relation})"
+        return Scan(numbered, header or names, in_place=path, details=details)
+    rows = reading.connection.execute(f"SELECT {cells} FROM {relation}").fetchall()
+    grid = Grid.of(([as_text(value) for value in row] for row in rows), header or names)
+    kinds = {position: kind_of(sql_type) for position, sql_type in enumerate(types)}
+    grid.kinds = {p: k for p, k in kinds.items() if k in ("time", "duration") or not rows}
+    grid.details += details
+    return grid
+
+
+def _plain(column: str, sql_type: str) -> str:
+    """A column in one of the few types that the rest of the program knows."""
+    kind = kind_of(sql_type)
+    if sql_type == "FLOAT":
+        return f"nullif({column}, 'NaN')::VARCHAR::DOUBLE"
+    if sql_type == "DOUBLE":
+        return f"nullif({column}, 'NaN')"
+    if kind == "number" and sql_type.endswith(("INT", "INTEGER")) and "HUGE" not in sql_type:
+        return f"{column}::{'HUGEINT' if sql_type == 'UBIGINT' else 'BIGINT'}"
+    casts = {"text": "VARCHAR", "timestamp": "TIMESTAMP", "time": "TIME"}
+    return f"{column}::{casts[kind]}" if kind in casts else column

@@ -1,0 +1,122 @@
+"""How a delimited file is split into cells."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+_SEPARATORS = "\t;|,#"
+"""The first wins a tie: a comma is the likeliest of them to stand inside a cell."""
+_DECLARED = re.compile(r'"?sep=(.)"?[ \t]*(?:\r\n?|\n)')
+_ONE_NUMBER = re.compile(r"[-+$€£ ]*(\d{1,3}(\.\d{3})*,\d{1,2}|\d{1,3}(,\d{3})+(\.\d+)?)[ %€]*")
+_SAMPLE_CHARACTERS = 64_000
+
+csv.field_size_limit(2**31 - 1)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    escape: str | None = None
+
+    def rows(self, lines: Iterable[str]) -> Iterator[list[str]]:
+        """Records. A stray quote spoils only its own line, and never swallows the next ones."""
+        source = iter(lines)
+        pending: list[str] = []
+        taken: list[str] = []
+
+        def feed() -> Iterator[str]:
+            while line := pending.pop() if pending else next(source, ""):
+                taken.append(line)
+                yield line
+
+        while True:
+            try:
+                for row in self._reader(feed()):
+                    taken.clear()
+                    yield row
+                return
+            except csv.Error:
+                yield self._split(taken[0])
+                pending.extend(reversed(taken[1:]))
+                taken.clear()
+
+    def is_strict(self, text: str) -> bool:
+        try:
+            for _ in self._reader(lines_of(text)):
+                pass
+        except csv.Error as error:
+            return "end of data" in str(error) and len(text) == _SAMPLE_CHARACTERS
+        return True
+
+    def _reader(self, lines: Iterable[str]) -> Iterator[list[str]]:
+        return csv.reader(
+            lines,
+            delimiter=self.separator,
+            escapechar=self.escape,
+            doublequote=not self.escape,
+            skipinitialspace=True,
+            strict=True,
+        )
+
+    def _split(self, line: str) -> list[str]:
+        mark = re.escape(self.separator)
+        cells = re.findall(
+            rf' *"((?:[^"]|"")*)" *{mark}|([^{mark}]*){mark}', line.rstrip("\r\n") + self.separator
+        )
+        return [quoted.replace('""', '"') or bare for quoted, bare in cells]
+
+
+def lines_of(text: str) -> Iterator[str]:
+    return io.StringIO(text, newline="")
+
+
+def sniff(text: str) -> tuple[Dialect, bool]:
+    """The dialect, and whether the first line only declares it."""
+    sample = text[:_SAMPLE_CHARACTERS]
+    if declared := _DECLARED.match(sample):
+        return Dialect(declared[1] if declared[1] not in '" \r' else ","), True
+    scores = {mark: _score(mark, sample) for mark in _SEPARATORS if mark in sample}
+    best = max(scores, key=lambda mark: scores[mark], default=",")
+    dialect = Dialect(best if scores.get(best) else "\x1f")
+    escaped = Dialect(dialect.separator, "\\")
+    if '\\"' in sample and not dialect.is_strict(sample) and _ends_cleanly(escaped, sample):
+        return escaped, False
+    return dialect, False
+
+
+def _ends_cleanly(escaped: Dialect, sample: str) -> bool:
+    """Without doubled quotes the parser accepts anything, so look at the quotes themselves."""
+    mark = re.escape(escaped.separator)
+    unescaped = re.sub(r"\\.", "", sample, flags=re.DOTALL)
+    return not re.search(rf'[^{mark}\r\n"]""?[^{mark}\r\n"]', unescaped)
+
+
+def _score(separator: str, sample: str) -> float:
+    """How regularly this separator splits the rows; 0 if the file looks like one column."""
+    records = list(islice(Dialect(separator).rows(lines_of(sample)), 200))
+    rows = [row for row in records if any(cell.strip() for cell in row)]
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    if not widths or (separator == "#" and len(rows[0]) < 2) or _is_prose(separator, rows, sample):
+        return 0
+    return (widths.most_common(1)[0][1] + widths.total() / 2) / len(rows)
+
+
+def _is_prose(separator: str, rows: Sequence[Sequence[str]], sample: str) -> bool:
+    split = [position for position, row in enumerate(rows) if len(row) > 1]
+    if separator == "#":
+        return len(split) < len(rows) or not all(row[0] or len(row) > 2 for row in rows)
+    if split[0] == 0:
+        return False
+    if len(split) < 2 or len(split) < (split[-1] - split[0] + 1) * 0.6:
+        return True
+    if all(_ONE_NUMBER.fullmatch(separator.join(rows[position])) for position in split):
+        return True
+    with_digits = any(cell[:1].isdigit() for position in split for cell in rows[position][1:])
+    spaced = separator != "\t" and sample.count(separator) == sample.count(separator + " ")
+    return not with_digits and split[0] == 1 and (spaced or len(split) < len(rows) - 2)
