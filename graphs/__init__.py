@@ -2,10 +2,12 @@
 
 from .auto import auto
 from .binder import binder
+from .binder_python import binder_python
 from .dater import dater
 from .direct import direct
 from .full import full
+from .small import small
 from .sql import sql
 from .tapas import tapas
 
-__all__ = ["auto", "binder", "dater", "direct", "full", "sql", "tapas"]
+__all__ = ["auto", "binder", "binder_python", "dater", "direct", "full", "small", "sql", "tapas"]
