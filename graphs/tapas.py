@@ -1,4 +1,4 @@
-"""TAPAS alone: the reader picks cells and an operator. It needs no chat model."""
+"""The TAPAS reader alone. It needs no chat model."""
 
 from tableagent.nodes import ReadWithTapas, Vote
 from tableagent.strategy import END, START, Edge, Strategy
