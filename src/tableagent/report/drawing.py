@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import pairwise
 
 from markupsafe import Markup
 
 from tableagent.records import Diagram, Link, Step
-from tableagent.report.layout import END, LINE_HEIGHT, START, Box, Layout, Route, lay_out
+from tableagent.report.layout import Layout, lay_out
+from tableagent.report.layout.boxes import END, LINE_HEIGHT, START
+from tableagent.report.layout.wires import Point
 from tableagent.report.path import links_taken
 from tableagent.report.templating import render
 
 _ARROW = 6
+_RADIUS = 7
 
 
 def mermaid(diagram: Diagram) -> str:
@@ -50,7 +53,10 @@ def svg(
         "graph.html",
         name=diagram.name,
         layout=layout,
-        lines=[(route, *_trace_out(route), taken[route.link]) for route in layout.routes],
+        lines=[
+            (route, _line(corners), _arrowhead(corners), taken[route.link])
+            for route, corners in layout.routes
+        ],
         reached={name for link in taken for name in (link.source, link.target)},
         steps=steps,
         running=running or (),
@@ -64,45 +70,20 @@ def _layout(nodes: tuple[str, ...], links: tuple[Link, ...]) -> Layout:
     return lay_out(Diagram(name="", nodes=list(nodes), links=list(links)))
 
 
-def _trace_out(route: Route) -> tuple[str, str]:
-    """The SVG paths of a link's line and its arrowhead."""
-    top, *between, bottom = route.boxes
-    start = _port(top, route.boxes[1], top.below), top.y + top.height / 2
-    if route.link.source == route.link.target:
-        x, y = start
-        reach = bottom.y - bottom.height / 2 + 4
-        line = f"M{x - 8:.1f} {y}C{x - 14:.1f} {reach} {x + 8:.1f} {reach} {x + 8:.1f} {y + _ARROW}"
-        return line, _arrowhead(x + 8, y, -1)
-
-    points = [start]
-    for box in between:
-        points += [(box.x, box.y - box.height / 2), (box.x, box.y + box.height / 2)]
-    points.append((_port(bottom, between[-1], bottom.above), bottom.y - bottom.height / 2))
-    heading = -1 if route.goes_back else 1
-    *points, (x, y) = points[::heading]
-    points.append((x, y - heading * (_ARROW - 1)))
-    return _smooth(points), _arrowhead(x, y, heading)
+def _line(corners: list[Point]) -> str:
+    """A path with rounded corners, which stops short for its arrowhead."""
+    path = "M{:.1f} {:.1f}".format(*corners[0])
+    for before, corner, after in zip(corners, corners[1:], corners[2:], strict=False):
+        into, out = _towards(corner, before, _RADIUS), _towards(corner, after, _RADIUS)
+        path += "L{:.1f} {:.1f}Q{:.1f} {:.1f} {:.1f} {:.1f}".format(*into, *corner, *out)
+    return path + "L{:.1f} {:.1f}".format(*_towards(corners[-1], corners[-2], _ARROW - 1))
 
 
-def _port(node: Box, neighbour: Box, neighbours: list[Box]) -> float:
-    """Where a link meets a node: as straight below or above as leaves room for the others."""
-    order = sorted(neighbours, key=lambda box: box.x)
-    reach = node.width / 2 - 14
-    spacing = min(14, 2 * reach / len(order))
-    place = order.index(neighbour)
-    least = node.x - reach + spacing * place
-    most = node.x + reach - spacing * (len(order) - 1 - place)
-    return min(max(neighbour.x, least), most)
+def _towards(start: Point, end: Point, distance: float) -> Point:
+    share = min(distance / (math.dist(start, end) or 1), 0.5)
+    return start[0] + (end[0] - start[0]) * share, start[1] + (end[1] - start[1]) * share
 
 
-def _smooth(points: list[tuple[float, float]]) -> str:
-    """A curve that rounds off the corners of a line through the points."""
-    (x, y), *_, (last_x, last_y) = points
-    path = f"M{x:.1f} {y:.1f}"
-    for (x, y), (next_x, next_y) in pairwise(points[1:]):
-        path += f"Q{x:.1f} {y:.1f} {(x + next_x) / 2:.1f} {(y + next_y) / 2:.1f}"
-    return f"{path}L{last_x:.1f} {last_y:.1f}"
-
-
-def _arrowhead(x: float, y: float, heading: int) -> str:
-    return f"M{x:.1f} {y:.1f}l-3.5 {-heading * _ARROW}h7z"
+def _arrowhead(corners: list[Point]) -> str:
+    (_, before), (x, y) = corners[-2:]
+    return f"M{x:.1f} {y:.1f}l-3.5 {math.copysign(_ARROW, before - y)}h7z"
