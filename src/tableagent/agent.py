@@ -181,9 +181,9 @@ class TableAgent:
 
     @property
     def catalog(self) -> Catalog:
-        if self._engine is None:
+        if self._catalog is None:
             raise TableAgentError("There are no tables to ask about: give a file or a database.")
-        return self._engine.catalog
+        return self._catalog
 
     def active_strategy(self, task: Task = "answer") -> Strategy:
         """The strategy that will run: `auto` depends on the model and the effort."""
@@ -195,7 +195,7 @@ class TableAgent:
             raise TableAgentError(f"Unknown task '{task}'; use {', '.join(self._efforts)}.")
         return Context(
             catalog=self.catalog,
-            engine=cast("Engine", self._engine),
+            engine=self._engine,
             gateway=self._gateway,
             prompts=self._prompts,
             memory=self._memory,
@@ -208,8 +208,8 @@ class TableAgent:
         )
 
     def close(self) -> None:
-        if self._engine:
-            self.catalog.close()
+        if self._catalog is not None:
+            self._catalog.close()
 
     def __enter__(self) -> Self:
         return self
@@ -222,9 +222,10 @@ class TableAgent:
             raise TableAgentError(f"TableAgent has no option '{name}'.")
         if sources is None and self._knowledge:
             sources = []
-        self._engine = None
+        self._catalog = None
         if sources is not None:
-            self._engine = Engine(open_catalog(sources, limits=self.limits, **reading), self.limits)
+            self._catalog = open_catalog(sources, limits=self.limits, **reading)
+            self._engine = Engine(self._catalog, self.limits)
 
     def _work(
         self, text: str, task: Task, history: History, context: Context

@@ -10,7 +10,6 @@ from itertools import groupby
 from typing import Any
 
 from langgraph.errors import GraphRecursionError, InvalidUpdateError
-from pydantic import ValidationError
 
 from tableagent.answer import Answer
 from tableagent.context import Context
@@ -18,7 +17,7 @@ from tableagent.deciding.conclusion import settle
 from tableagent.errors import RequestError, StrategyError, TableAgentError
 from tableagent.limits import Deadline
 from tableagent.models.meter import Meter
-from tableagent.records import Cells, Conclusion, Excerpt, Result, Step, Usage
+from tableagent.records import Candidate, Cells, Conclusion, Excerpt, Result, Step, Usage
 from tableagent.state import State
 from tableagent.strategy import Strategy
 from tableagent.trace import Trace
@@ -30,29 +29,26 @@ EXCERPT_TABLES, EXCERPT_ROWS, EXCERPT_COLUMNS = 4, 50, 30
 def answer_with(strategy: Strategy, start: State, context: Context) -> Answer:
     began = time.perf_counter()
     state = _final_state(strategy, start, context)
-    try:
-        conclusion = _conclusion(state, context)
-        trace = Trace(
-            question=state["question"],
-            task=state["task"],
-            model=context.gateway.name if any(s.exchanges for s in state["steps"]) else None,
-            diagram=strategy.diagram,
-            conclusion=conclusion,
-            steps=state["steps"],
-            evidence=state["evidence"],
-            facts=state["facts"],
-            candidates=state["candidates"],
-            standings=state["standings"],
-        )
-    except ValidationError as error:
-        field = error.errors()[0]["loc"][0]
-        raise StrategyError(f"A node left the wrong type of value in '{field}'.") from error
+    conclusion = _conclusion(state, context)
+    trace = Trace(
+        question=state["question"],
+        task=state["task"],
+        model=context.gateway.name if any(step.exchanges for step in state["steps"]) else None,
+        diagram=strategy.diagram,
+        conclusion=conclusion,
+        steps=state["steps"],
+        evidence=state["evidence"],
+        facts=state["facts"],
+        candidates=state["candidates"],
+        standings=state["standings"],
+    )
     trace = trace.replace(
         excerpts=_excerpts([*trace.sources, *trace.evidence], context),
         usage=_usage(trace.steps).replace(seconds=time.perf_counter() - began),
     )
-    from_sql = trace.winner and trace.winner.method == "sql"
-    return Answer.of(trace, partial(_whole_result, trace, context) if from_sql else None)
+    if trace.winner and trace.winner.program:
+        return Answer.of(trace, partial(_whole_result, trace.winner, context))
+    return Answer.of(trace)
 
 
 def _final_state(strategy: Strategy, start: State, context: Context) -> State:
@@ -113,8 +109,13 @@ def _excerpts(cited: list[Cells], context: Context) -> list[Excerpt]:
     return excerpts
 
 
-def _whole_result(trace: Trace, context: Context) -> Result:
-    meter = Meter(context.limits, Deadline(context.limits.seconds))
-    fresh = replace(context, meter=meter, given=trace.judgements, emit=lambda event: None)
-    program = trace.winner.program if trace.winner else None
-    return fresh.engine.rows(program or "", fresh.judge, fresh.deadline)
+def _whole_result(winner: Candidate, context: Context) -> Result:
+    """Run the winning program again, uncapped, with the judgements that it had."""
+    fresh = replace(
+        context,
+        meter=Meter(context.limits, Deadline(context.limits.seconds)),
+        given=winner.execution.judgements if winner.execution else (),
+        emit=lambda event: None,
+    )
+    engine = fresh.python_engine if winner.method == "python" else fresh.engine
+    return engine.rows(winner.program or "", fresh.judge, fresh.deadline)

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from tableagent.effort import Effort
 from tableagent.engine import Engine
+from tableagent.engine.python import PythonEngine
 from tableagent.errors import TableAgentError
 from tableagent.examples import Pool
 from tableagent.knowledge import Knowledge
@@ -66,6 +67,10 @@ class Context:
         return Judge(
             self.chat, self.prompts, self.memory, self.knowledge, self.given, self.examples
         )
+
+    @property
+    def python_engine(self) -> PythonEngine:
+        return PythonEngine(self.catalog, self.limits, self.python_runner)
 
     def note(self, text: str) -> None:
         """Leave a remark on this node's step in the trace."""

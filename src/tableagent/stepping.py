@@ -5,19 +5,24 @@ from __future__ import annotations
 import inspect
 import time
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, get_type_hints
 
 from langgraph.config import get_config
 from langgraph.runtime import Runtime
+from pydantic import TypeAdapter, ValidationError
 
 from tableagent.context import Context
 from tableagent.errors import BudgetError, RequestError, StrategyError
 from tableagent.records import Started, Step
-from tableagent.state import initial_state
+from tableagent.state import State, initial_state
 
 Update = Mapping[str, Any]
 Node = Callable[[Any, Context], Update | None]
 """`(state, context) -> update`. A node never picks its successor."""
+
+_FIELD_TYPES: dict[str, TypeAdapter[Any]] = {
+    key: TypeAdapter(hint) for key, hint in get_type_hints(State).items()
+}
 
 
 def check_node(name: str, node: object) -> None:
@@ -71,6 +76,12 @@ def _check_update(name: str, update: object, fields: frozenset[str]) -> None:
             f"The node '{name}' returned '{key}', which it can't write; the state has "
             f"{', '.join(sorted(fields - {'steps'}))}. Add your own with Strategy.with_state()."
         )
+    for key in update.keys() & _FIELD_TYPES.keys():
+        try:
+            _FIELD_TYPES[key].validate_python(update[key], strict=True)
+        except ValidationError as error:
+            cause = error.errors()[0]["msg"]
+            raise StrategyError(f"The node '{name}' returned a bad '{key}': {cause}.") from error
 
 
 def _summarise(update: Update) -> str:

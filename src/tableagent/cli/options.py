@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any, TypeVar, cast
@@ -31,7 +32,7 @@ _LIMITS = {
 _READING = ("sheet", "header_row", "types", "date_order", "decimal", "descriptions", "tables")
 _AGENT = (
     *("model", "strategy", "effort", "prompts", "reader"),
-    *("passages", "images", "captioner", "examples", "cache"),
+    *("passages", "images", "captioner", "examples", "cache", "python_runner"),
 )
 
 
@@ -92,6 +93,12 @@ agent_options = _together(
     click.option("--images", metavar="FOLDER", help="Where the pictures that cells name are."),
     click.option("--captioner", metavar="PROVIDER:NAME", help="Describes pictures for the model."),
     click.option("--examples", multiple=True, metavar="FILE", help="Your own worked examples."),
+    click.option(
+        "--python-runner",
+        metavar="COMMAND",
+        callback=lambda _, __, command: command and shlex.split(command),
+        help="A sandbox of your own for Python programs.",
+    ),
     click.option("--cache", metavar="FOLDER", help="Keep model judgements here between runs."),
     *(
         click.option(

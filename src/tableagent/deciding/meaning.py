@@ -14,8 +14,8 @@ from tableagent.tables import fold
 
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
 _ASKS_FOR_ORDER = re.compile(
-    r"\b(?:in|reverse|by) (?:\w+ )?order\b|\border(?:ed)? (?:them|by|the)\b|\bsort|\brank (?:the|all)"
-    r"|\branked by|scending|alphabetically|chronologically|\w+(?:est|most) (?:to|first)\b",
+    r"\b(?:in|reverse|by) (?:\w+ )?order\b|\border(?:ed)? (?:them|by|the)\b|\bsort"
+    r"|\brank (?:the|all)|\branked by|scending|alphabetically|chronologically|\w+(?:est|most) (?:to|first)\b",
     re.IGNORECASE,
 )
 

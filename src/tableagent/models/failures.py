@@ -22,7 +22,7 @@ _PARAMETER_NAMES = {
 
 def _status(error: Exception) -> int | None:
     for holder in (error, getattr(error, "response", None)):
-        if isinstance(status := getattr(holder, "status_code", None), int):
+        if isinstance(status := getattr(holder, "status_code", None), int) and status >= 400:
             return status
     return None
 

@@ -5,6 +5,7 @@ from tableagent.nodes.evidence import SelectEvidence
 from tableagent.nodes.execute import Execute
 from tableagent.nodes.fill import FillBlanks
 from tableagent.nodes.parse import ParseBlanks
+from tableagent.nodes.python import ExecutePython, WritePython
 from tableagent.nodes.read import ReadTable
 from tableagent.nodes.reason import Reason
 from tableagent.nodes.second_opinion import SecondOpinion
@@ -14,6 +15,7 @@ from tableagent.nodes.write import WritePrograms
 
 __all__ = [
     "Execute",
+    "ExecutePython",
     "FillBlanks",
     "ParseBlanks",
     "ReadTable",
@@ -23,5 +25,6 @@ __all__ = [
     "SelectEvidence",
     "Vote",
     "WritePrograms",
+    "WritePython",
     "WriteSubQuestions",
 ]

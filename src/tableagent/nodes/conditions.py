@@ -44,7 +44,7 @@ def agree_at_once(state: State, context: Context) -> bool:
 
 
 def disagree_at_once(state: State, context: Context) -> bool:
-    """The first vote set answers against each other. One that merely lacks support doesn't count."""
+    """The first vote has rivals in it, rather than one answer that lacks support."""
     return _first_vote(state) and len(state["standings"]) > 1 and not _held_up(state)
 
 

@@ -26,13 +26,14 @@ class WritePrograms(Asking):
     first: int | None = None
     """How many to draw in the first round, if not as in the others."""
     example_tokens: int = 150
-    """Room for the examples nearest to the question. With 0, only the prompt's own are shown."""
+    """Room for the examples nearest to the question. With 0, none are shown."""
 
     def __call__(self, state: State, context: Context) -> Update:
         return {"candidates": self.draw(state, context), "attempts": state["attempts"] + 1}
 
     def draw(self, state: State, context: Context) -> list[Candidate]:
         question = state["question"]
+        room = self.example_tokens * (3 if context.examples.own else 1)  # Users' are longer.
         replies = self.sample(
             state,
             context,
@@ -40,9 +41,7 @@ class WritePrograms(Asking):
             tables=context.view(state).text,
             evidence=state["evidence"],
             knowledge=context.knowledge.about(question, context.chat.table_tokens),
-            examples=context.examples.nearest(
-                question, state["task"], self.language, self.example_tokens
-            ),
+            examples=context.examples.nearest(question, state["task"], self.language, room),
             problems=_problems(state["candidates"], self.language),
         )
         return [self._candidate(reply) for reply in replies]

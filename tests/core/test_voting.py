@@ -1,0 +1,144 @@
+import json
+
+import pytest
+
+from tableagent.deciding.conclusion import settle
+from tableagent.deciding.meaning import asks_for_order, same_answer
+from tableagent.deciding.voting import shortfall, tally, weigh
+from tableagent.deciding.wording import describe
+from tableagent.models.prose import parse_answer
+from tableagent.records import Candidate, Execution, Judgement
+from tableagent.state import initial_state
+
+
+def result(*values):
+    return parse_answer(json.dumps(values))
+
+
+def said(*values, method="sql", doubts=(), judgements=(), **fields):
+    program = "SELECT 1" if method == "sql" else None
+    execution = Execution(
+        program=program or "", result=result(*values), doubts=doubts, judgements=judgements
+    )
+    return Candidate(method=method, program=program, execution=execution, **fields)
+
+
+def labels(candidates):
+    return [(standing.label, standing.votes) for standing in tally(candidates)]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ([7], [7.0]),
+        (["1,200"], [1200]),
+        (["12%"], [12]),
+        ([7.453333333], [7.45]),
+        ([0.333333333], [0.33]),
+        (["São Paulo"], ["sao  paulo"]),
+        (["yes"], [True]),
+        (["a", "b"], ["b", "a"]),
+        (["a", "a", "b"], ["a", "b"]),
+        ([["a", "b"]], ["a", "b"]),
+        ([["a", 1], ["b", 2]], [["b", 2], ["a", 1]]),
+        ([None], []),
+    ],
+)
+def test_same_meaning(first, second):
+    assert same_answer(result(*first), result(*second))
+    assert same_answer(result(*second), result(*first))
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ([7], [-7]),
+        ([10.5], [10.52]),
+        ([7.453333333], [7]),
+        ([7.453333333], [7.5]),
+        ([123456789012345678], [123456789012345679]),
+        (["007"], [7]),
+        ([0], []),
+        (["Austria"], ["Australia"]),
+        (["a"], ["a", "b"]),
+        ([5, 5, 7], [5, 7]),
+        ([["a", 1], ["b", 2]], [["a", 2], ["b", 1]]),
+    ],
+)
+def test_different_meaning(first, second):
+    assert not same_answer(result(*first), result(*second))
+
+
+def test_order_counts_only_where_it_was_asked_for():
+    assert not same_answer(result("a", "b"), result("b", "a"), ordered=True)
+    assert asks_for_order("List the shops from largest to smallest")
+    assert asks_for_order("Name them in chronological order")
+    assert not asks_for_order("Which orders were late?")
+
+
+def test_long_results_agree_only_if_their_unseen_rows_do():
+    start = result("a").replace(row_count=900)
+    assert same_answer(start.replace(digest="x"), start.replace(digest="x"))
+    assert not same_answer(start.replace(digest="x"), start.replace(digest="y"))
+    assert not same_answer(start.replace(digest="x"), result("a"))
+
+
+def test_failures_and_suspect_emptiness_abstain():
+    candidates = [Candidate(error="no"), said(doubts=["absent"]), said(), said(1), said(1.0)]
+    assert labels(candidates) == [("1", 2), ("none", 1)]
+
+
+def test_the_tie_rule():
+    assert labels([said("a"), said("b")])[0][0] == "a"
+    assert labels([said("a", method="reading"), said("b")])[0][0] == "b"
+    assert labels([said("a"), said("b", method="reasoning")])[0][0] == "b"
+
+
+def test_the_papers_weightings():
+    call = Judgement(call="map", question="?", kind="text", item="x", value="y")
+    assert labels(weigh([said(1), said(1), said(2, judgements=[call])], model_call=10))[0] == (
+        "2",
+        10,
+    )
+    assert labels(weigh([said(False), said(False), said(True)], true=4))[0] == ("true", 4)
+    assert labels(weigh([said(0), said(0), said(3)], zero=1 / 3))[0] == ("3", 1)
+    likely = [said(1, logprob=-5), said(1, logprob=-5), said(2, logprob=-1)]
+    assert labels(weigh(likely, by_probability=True))[0] == ("2", 1)
+
+
+def test_shortfall_is_the_fewest_samples_that_could_decide():
+    assert shortfall([], 3) == 3
+    assert shortfall(tally([said(1), said(1), said(2)]), 3) == 2
+    assert shortfall(tally([said(1), said(1)]), 2) == 0
+    assert shortfall(tally([said(1, weight=10)]), 2) == 1
+
+
+@pytest.mark.parametrize(
+    ("candidates", "status", "agreement"),
+    [
+        ([said(1), said(1)], "answered", 1),
+        ([said(1), said(1), said(1), said(2)], "answered", 0.75),
+        ([said(1), Candidate(error="no")], "unsure", 1),
+        ([said(1), said(2)], "unsure", 0.5),
+        ([said(1) for _ in range(6)] + [said(2) for _ in range(4)], "unsure", 0.6),
+        ([said(1, doubts=["a tie"]), said(1, method="reading")], "unsure", 1),
+        ([Candidate(refusal="no such data") for _ in range(2)], "unanswerable", 1),
+        (
+            [Candidate(error="day or month?", held_up=True), said(1, method="reading")],
+            "unanswerable",
+            0,
+        ),
+        ([Candidate(error="no")], "unanswerable", 0),
+    ],
+)
+def test_status_reflects_agreement(candidates, status, agreement):
+    answer = settle(initial_state("?"), 2, candidates)["answer"]
+    assert (answer.status, answer.agreement) == (status, agreement)
+
+
+@pytest.mark.parametrize(
+    ("value", "unit", "text"),
+    [(-1234.5, "$", "-$1,234.50"), (12, "%", "12%"), (9, "km", "9 km"), ("$9", "$", "$9")],
+)
+def test_text_has_units(value, unit, text):
+    assert describe(result(value).replace(units=[unit])) == text
