@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
 
+from tableagent.context import Context
+from tableagent.deciding.conclusion import settle
 from tableagent.errors import BudgetError, CancelledError, TableAgentError
 from tableagent.models.tapas.reader import with_doubts
 from tableagent.state import State
-
-if TYPE_CHECKING:
-    from tableagent.context import Context
+from tableagent.stepping import Update
 
 
 @dataclass(frozen=True)
 class ReadWithTapas:
     required: bool = False
-    """Whether the reader is the chosen method. If not it is a fallback: its absence is only a
-    note, and since it is wrong about as often as right, its answer is never sure by itself."""
+    """Whether the reader is the chosen method, and settles the answer. As a fallback, its absence
+    is only a note, and since it is so often wrong, its answer is never sure by itself."""
 
-    def __call__(self, state: State, context: Context) -> dict[str, Any]:
+    def __call__(self, state: State, context: Context) -> Update:
         try:
             candidate = context.reader.read(
                 context.catalog,
@@ -36,6 +35,8 @@ class ReadWithTapas:
                 raise
             context.note(f"Went on without the TAPAS reader. {error}")
             return {}
-        if not self.required:
-            candidate = with_doubts(candidate, ["The answer is the fallback reader's, unchecked."])
-        return {"candidates": [candidate]}
+        if self.required:
+            return settle(state, 1, [candidate])
+        return {
+            "candidates": [with_doubts(candidate, ["Only the fallback reader vouches for this."])]
+        }

@@ -51,7 +51,7 @@ class Encoder:
         self._max_columns = config.max_num_columns - 1
         self._max_rank = config.type_vocab_sizes[RANK] - 1
         self._empty = tokenizer.convert_tokens_to_ids("[EMPTY]")
-        self._pieces = lru_cache(maxsize=100_000)(self._split)
+        self._pieces = lru_cache(maxsize=8192)(self._split)
 
     def encode(
         self,
@@ -73,6 +73,8 @@ class Encoder:
             window = self._fit(hints, rows or every_row, columns or every_column, room, previous)
         rows, columns, longest = window
 
+        if self.hinted:  # The whole row, since a follow-up mostly asks for another of its cells.
+            previous = {(column, row) for _, row in previous for column in columns}
         ids = [piece for piece, _ in lead]
         types = [(0,) * 7] * len(ids)
         flags = [flag for _, flag in lead]

@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, Any
 from tableagent.errors import ModelError, TableAgentError, require
 from tableagent.limits import Deadline
 from tableagent.models.tapas.choice import apply, verdict
-from tableagent.models.tapas.sheet import Sheet, fetch_sheet
-from tableagent.models.tapas.words import content
+from tableagent.models.tapas.sheet import Sheet, fetch_sheet, likeliest_table
 from tableagent.records import Candidate, Cells
 
 if TYPE_CHECKING:
@@ -54,7 +53,7 @@ class Reader:
             )
         from tableagent.models.tapas.hints import Hints
 
-        table = _likeliest_table(catalog, question, evidence or previous)
+        table = likeliest_table(catalog, question, evidence or previous)
         sheet = fetch_sheet(catalog, table, question, deadline)
         if not sheet.row_ids:
             return Candidate(method="tapas", error=f"'{table}' has no rows for the reader to read.")
@@ -134,20 +133,6 @@ def _open(name: str) -> Checkpoint:
     except Exception as error:  # Each weight format and the tokenizer have errors of their own.
         cause = str(error).strip().partition("\n")[0]
         raise ModelError(f"The reader {name} can't be loaded: {cause}") from error
-
-
-def _likeliest_table(catalog: Catalog, question: str, cited: Sequence[Cells]) -> str:
-    names = [cells.table for cells in cited if cells.table in catalog.tables]
-    names = names or list(catalog.tables)
-    if len(names) == 1:
-        return names[0]
-    mentioned = [mention.table for mention in catalog.mentions(question, 10)]
-
-    def overlap(name: str) -> int:
-        header = " ".join([name, *(column.name for column in catalog.tables[name].columns)])
-        return len(content(header) & content(question)) + (name in mentioned)
-
-    return max(names, key=overlap)
 
 
 def _locate(sheet: Sheet, cited: Sequence[Cells]) -> tuple[list[int], list[int]]:

@@ -14,6 +14,8 @@ from typing import TYPE_CHECKING, Any
 from sqlglot import exp
 
 from tableagent.limits import Deadline
+from tableagent.models.tapas.words import content
+from tableagent.records import Cells
 from tableagent.tables.schema import Table
 
 if TYPE_CHECKING:
@@ -42,7 +44,7 @@ class Sheet:
 
     @cached_property
     def magnitudes(self) -> list[list[float | None]]:
-        """What orders each column. Like TAPAS, it goes by '3rd' or 'W 21-14' where most cells can."""
+        """What orders each column. As in TAPAS, text like '3rd' counts if most cells have it."""
         columns = []
         for column, written, typed in zip(
             self.table.columns, self.written, self.typed, strict=True
@@ -83,6 +85,20 @@ def year_fraction(year: int, month: int, day: float) -> float:
     return year + (month - 1) / 12 + (day - 1) / 372
 
 
+def likeliest_table(catalog: Catalog, question: str, cited: Sequence[Cells] = ()) -> str:
+    names = [cells.table for cells in cited if cells.table in catalog.tables]
+    names = names or list(catalog.tables)
+    if len(names) == 1:
+        return names[0]
+    mentioned = [mention.table for mention in catalog.mentions(question, 10)]
+
+    def overlap(name: str) -> int:
+        header = " ".join([name, *(column.name for column in catalog.tables[name].columns)])
+        return len(content(header) & content(question)) + (name in mentioned)
+
+    return max(names, key=overlap)
+
+
 def fetch_sheet(catalog: Catalog, name: str, question: str, deadline: Deadline) -> Sheet:
     """The whole table, or the rows of a long one that bear most on the question."""
     table = catalog.tables[name]
@@ -98,9 +114,8 @@ def fetch_sheet(catalog: Catalog, name: str, question: str, deadline: Deadline) 
     if table.row_id:
         query = query.order_by(row_id)
         if (table.row_count or 0) > MAX_ROWS:
-            query = query.where(
-                row_id.isin(*catalog.relevant_rows(name, question, MAX_ROWS) or [0])
-            )
+            relevant = catalog.relevant_rows(name, question, MAX_ROWS // 2)
+            query = query.where(row_id.isin(*relevant, *range(MAX_ROWS // 2)))
     with catalog.backend.query(query.limit(MAX_ROWS + 1), deadline) as found:
         rows = list(found.rows)
     whole = len(rows) <= MAX_ROWS and not (table.row_id and len(rows) < (table.row_count or 0))

@@ -1,0 +1,83 @@
+"""From cases to lessons. Tables are read, typed and narrowed just as they are for answering."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+
+from tableagent.evaluation.cases import Case, conversations, sources_of
+from tableagent.limits import Deadline
+from tableagent.models.tapas.encoding import Encoder
+from tableagent.models.tapas.sheet import Sheet, fetch_sheet, likeliest_table
+from tableagent.tables import Catalog, ReadOptions, open_catalog
+from tableagent.training.lessons import Lesson, plain_lesson, question_lesson
+from tableagent.training.supervision import Selection, lookups
+
+Place = tuple[int, int]
+
+
+class Corpus:
+    def __init__(self, encoder: Encoder, reading: ReadOptions) -> None:
+        self.lessons: list[Lesson] = []
+        self.sheets: list[Sheet] = []
+        """One for each table that a case is about."""
+        self._encoder, self._reading = encoder, reading
+
+    def read(self, cases: Sequence[Case]) -> Iterator[int]:
+        """Add what can be learnt from the cases, yielding how many are done."""
+        by_table = defaultdict(list)
+        for turns in conversations(cases):
+            by_table[turns[0].table].append(turns)
+        done = 0
+        for talks in by_table.values():
+            with (
+                sources_of(talks[0][0]) as (sources, options),
+                closing(open_catalog(sources, **options | self._reading)) as catalog,
+            ):
+                sheets: dict[str, Sheet] = {}
+                for turns in talks:
+                    self._converse(catalog, sheets, turns)
+                    done += len(turns)
+                    yield done
+                self.sheets += [sheet for sheet in sheets.values() if sheet.row_ids]
+
+    def _converse(self, catalog: Catalog, sheets: dict[str, Sheet], turns: list[Case]) -> None:
+        before: tuple[str, set[Place]] = ("", set())
+        for case in turns:
+            name = likeliest_table(catalog, case.question)
+            if name not in sheets or not sheets[name].whole:
+                sheets[name] = fetch_sheet(catalog, name, case.question, Deadline())
+            sheet = sheets[name]
+            if not sheet.row_ids:
+                continue
+            previous = {
+                (column, row)
+                for column, row_id in (before[1] if before[0] == name else ())
+                for row, each in enumerate(sheet.row_ids)
+                if each == row_id
+            }
+            if lesson := self._lesson(sheet, case, previous):
+                self.lessons.append(lesson)
+            if case is not turns[-1]:
+                found = _marked(sheet, case) or lookups(sheet, case.gold)[:1]
+                before = name, {(s.column, sheet.row_ids[row]) for s in found for row in s.rows}
+
+    def _lesson(self, sheet: Sheet, case: Case, previous: set[Place]) -> Lesson | None:
+        if case.task == "verify" and case.gold[0] in ("true", "false"):
+            return plain_lesson(self._encoder, sheet, case.question, case.gold[0] == "true")
+        if case.task == "answer" and case.gold:
+            known = _marked(sheet, case)
+            return question_lesson(self._encoder, sheet, case.question, case.gold, previous, known)
+        return None
+
+
+def _marked(sheet: Sheet, case: Case) -> list[Selection]:
+    """The cells that a data set marks as the answer, if tidying has left them where they were."""
+    columns = {column for _, column in case.cells}
+    rows = frozenset(row for row, _ in case.cells)
+    return [
+        Selection("NONE", each.column, rows)
+        for each in (lookups(sheet, case.gold) if rows else ())
+        if columns == {each.column} and rows <= each.rows
+    ]

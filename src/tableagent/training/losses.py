@@ -1,0 +1,86 @@
+"""What each stage of training minimises."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from tableagent.models.tapas.encoding import COLUMN, ROW
+from tableagent.models.tapas.network import Batch, Logits, hidden_states, select
+from tableagent.training.lessons import Lesson, Targets
+
+# The paper's settings for WikiTableQuestions.
+CELL_PREFERENCE = 0.793
+HUBER_DELTA = 0.121
+CUTOFF = 0.665
+_MASKED_SHARE = 0.15
+
+
+def _batch(model: Any, lessons: Sequence[Lesson]) -> Batch:
+    return Batch.of([lesson.inputs for lesson in lessons], model.device)
+
+
+def question_loss(model: Any, lessons: Sequence[Lesson]) -> Tensor:
+    # Each lesson's loss is a few dozen tiny operations, which an accelerator would only slow.
+    logits = [part.cpu() for part in select(model, _batch(model, lessons))]
+    losses = []
+    for lesson, cells, columns, operators in zip(lessons, *logits, strict=True):
+        assert lesson.targets
+        rows = min(len(lesson.weights), cells.shape[1])
+        own = Logits(cells[:, :rows], columns.log_softmax(0), operators.log_softmax(0))
+        loss = _selection_loss if len(lesson.targets.operators) else _scalar_loss
+        losses.append(loss(own, lesson.targets, torch.as_tensor(lesson.weights[:rows])))
+    return torch.stack(losses).mean()
+
+
+def _selection_loss(logits: Logits, targets: Targets, weights: Tensor) -> Tensor:
+    """How unlikely the model finds it to make any of the selections that give the answer."""
+    wanted = torch.as_tensor(targets.rows[:, : len(weights)]) * weights
+    cells = logits.cells[targets.columns]
+    taken, left = functional.logsigmoid(cells), functional.logsigmoid(-cells)
+    at_least_one = torch.log(-torch.expm1((left * wanted).sum(1).clamp(max=-1e-20)))
+    right = torch.where(torch.as_tensor(targets.any_of), at_least_one, (taken * wanted).sum(1))
+    exactly = right + (left * (weights - wanted)).sum(1)
+    used = targets.operators == 0
+    # An answer that is both a cell and, say, a count: as in the paper, the model's own view of the
+    # operator decides which it is taught.
+    if not used.any() or (not used.all() and logits.operators[0].exp() < CELL_PREFERENCE):
+        used = ~used
+    # Without this, one count over fifty rows would outweigh a batch of lookups.
+    size = 1 if targets.any_of[used].any() else targets.rows[used].sum(1).min()
+    chosen = logits.operators[targets.operators] + logits.columns[targets.columns]
+    likelihoods: Tensor = chosen + exactly / float(size) ** 0.5
+    return -likelihoods[used].logsumexp(0)
+
+
+def _scalar_loss(logits: Logits, targets: Targets, weights: Tensor) -> Tensor:
+    """The paper's loss for a number of unknown origin: the distance to the expected result."""
+    column = int(logits.columns.argmax())
+    chosen = logits.cells[column].sigmoid() * weights
+    total = chosen @ torch.as_tensor(targets.numbers[column, : len(weights)])
+    results = torch.stack([total, total / (chosen.sum() + 1e-10), chosen.sum()])
+    expected = results @ logits.operators[1:].softmax(0)
+    miss = functional.huber_loss(expected, torch.tensor(targets.scalar), delta=HUBER_DELTA)
+    return miss - logits.operators[1:].logsumexp(0) if miss <= CUTOFF else logits.operators[0] * 0
+
+
+def statement_loss(model: Any, lessons: Sequence[Lesson]) -> Tensor:
+    logits = model.classifier(hidden_states(model, _batch(model, lessons))[1])
+    verdicts = [int(bool(lesson.verdict)) for lesson in lessons]
+    return functional.cross_entropy(logits, torch.tensor(verdicts, device=model.device))
+
+
+def masked_cell_loss(head: Any, mask_id: int, model: Any, lessons: Sequence[Lesson]) -> Tensor:
+    """Whole cells are hidden, so that no piece of one gives away the rest."""
+    batch = _batch(model, lessons)
+    columns, rows = batch.types[..., COLUMN], batch.types[..., ROW]
+    cells = rows * (columns.max() + 1) + columns
+    draws = torch.rand(len(lessons), int(cells.max()) + 1).to(model.device).gather(1, cells)
+    draws = draws.masked_fill(columns == 0, 1)
+    masked = (draws < _MASKED_SHARE) | (draws == draws.min())
+    hidden = hidden_states(model, batch._replace(ids=batch.ids.masked_fill(masked, mask_id)))[0]
+    return functional.cross_entropy(head(hidden[masked]), batch.ids[masked])
