@@ -20,7 +20,7 @@ from tableagent.deciding.voting import shortfall, tally
 from tableagent.models.prose import parse_answer
 from tableagent.records import Candidate, Execution
 
-SHUFFLES = 5
+SHUFFLES = 3
 
 
 def dater_sets(folder):
@@ -73,7 +73,7 @@ def report(name, sets):
     shuffled = [chance.sample(each, len(each)) for each in sets for _ in range(SHUFFLES)]
     for order, draws in (("recorded", sets), ("random", shuffled)):
         winners = [set(tally(samples)[0].candidates) for samples in draws]
-        for lead in (2, 3, 4):
+        for lead in (2, 3):
             runs = [sequential(samples, lead) for samples in draws]
             same = mean(s[0].candidates[0] in w for (_, s), w in zip(runs, winners, strict=True))
             print(
@@ -83,5 +83,7 @@ def report(name, sets):
 
 
 if __name__ == "__main__":
-    report("Dater", dater_sets(Path(sys.argv[1])))
+    dater = list(dater_sets(Path(sys.argv[1])))
+    report("Dater", dater)
+    report("Dater's with all ten samples", [samples for samples in dater if len(samples) == 10])
     report("Binder", binder_sets(Path(sys.argv[1])))

@@ -1,6 +1,6 @@
 """The default: two independent opinions at once, and the whole chain only if they disagree."""
 
-from tableagent.nodes import SecondOpinion, WritePrograms
+from tableagent.nodes import SecondOpinion, Vote, WritePrograms
 from tableagent.nodes.conditions import agree_at_once, disagree_at_once, needs_sentence
 from tableagent.strategy import END, START, Edge
 
@@ -8,7 +8,7 @@ from .full import full
 
 auto = (
     full.named("auto")
-    .replace(write=WritePrograms(first=1))
+    .replace(write=WritePrograms(first=1), vote=Vote(head_start=1))
     .connect(
         Edge(START, ("write", "second_opinion")),
         Edge("second_opinion", "execute"),

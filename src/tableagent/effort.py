@@ -53,11 +53,11 @@ def _paper(programs: Sampling, **weights: float) -> Effort:
 
 EFFORTS = {
     "quick": Effort("quick", Sampling(1, 0), lead=1, attempts=1),
-    "balanced": Effort("balanced", Sampling(6, 0.6), lead=2),
+    "balanced": Effort("balanced", Sampling(8, 0.6), lead=3),
     "thorough": Effort(
         "thorough",
-        Sampling(12, 0.6),
-        lead=3,
+        Sampling(16, 0.6),
+        lead=4,
         evidence=Sampling(3, 0.5),
         parse=Sampling(3, 0.4),
         reason=Sampling(3, 0.7),

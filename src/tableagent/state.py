@@ -25,6 +25,8 @@ class State(TypedDict):
     """How many rounds of programs have been written."""
     standings: list[Standing]
     """The last vote, best first."""
+    shortfall: int
+    """The fewest further samples that could decide the last vote; 0 once it is decided."""
     answer: Conclusion | None
     steps: Annotated[list[Step], operator.add]
 
@@ -39,6 +41,7 @@ def initial_state(question: str, task: Task = "answer", history: list[Turn] | No
         candidates=[],
         attempts=0,
         standings=[],
+        shortfall=0,
         answer=None,
         steps=[],
     )

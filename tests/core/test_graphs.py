@@ -59,7 +59,7 @@ SCENARIOS = {
     "full: something ran": (full, {"write": COUNT}, [*PREPARE, *ROUND, "reason"], "answered"),
     "full: a retry": (
         full,
-        {"write": [BROKEN, BROKEN, COUNT]},
+        {"write": [BROKEN, BROKEN, BROKEN, COUNT]},
         [*PREPARE, "write", "execute", *ROUND, "reason"],
         "answered",
     ),

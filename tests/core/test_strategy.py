@@ -48,8 +48,14 @@ def test_daters_two_ablations(sales):
 @pytest.mark.parametrize("strategy", [full, auto], ids=["full", "auto"])
 @pytest.mark.parametrize(
     "names",
-    [["select_evidence"], ["fill", "cloze", "parse"], ["tapas"], ["reason"], ["tapas", "reason"]]
-    + [["select_evidence", "cloze", "parse", "fill"]],
+    [
+        ["select_evidence"],
+        ["fill", "cloze", "parse"],
+        ["tapas"],
+        ["reason"],
+        ["tapas", "reason"],
+        ["select_evidence", "cloze", "parse", "fill"],
+    ],
     ids="-".join,
 )
 def test_any_stage_can_be_removed(sales, strategy, names):

@@ -18,6 +18,7 @@ LEAST_AGREEMENT = 2 / 3
 class Settlement(TypedDict):
     candidates: list[Candidate]
     standings: list[Standing]
+    shortfall: int
     answer: Conclusion
 
 
@@ -30,14 +31,20 @@ def settle(state: State, lead: int, changed: Sequence[Candidate] = ()) -> Settle
     sentences = [each for each in candidates if "sentence" in each.details]
     voters = [each for each in candidates if each not in sentences]
     standings = tally(voters, ordered=asks_for_order(state["question"]))
-    answer = _conclude(state, voters, standings, 1 if state["task"] == "explain" else lead)
+    missing = shortfall(standings, 1 if state["task"] == "explain" else lead)
+    answer = _conclude(state, voters, standings, decided=not missing)
     if sentences and not any(each.held_up for each in voters):
         answer = _in_a_sentence(answer, sentences, support.executed_values(voters, state["facts"]))
-    return {"candidates": list(changed), "standings": standings, "answer": answer}
+    return {
+        "candidates": list(changed),
+        "standings": standings,
+        "shortfall": missing,
+        "answer": answer,
+    }
 
 
 def _conclude(
-    state: State, candidates: list[Candidate], standings: list[Standing], lead: int
+    state: State, candidates: list[Candidate], standings: list[Standing], *, decided: bool
 ) -> Conclusion:
     if not standings:
         return _without_votes(candidates)
@@ -49,7 +56,7 @@ def _conclude(
         # Whatever else was said would be a guess at what only the user can settle.
         return Conclusion(status="unanswerable", text=held_up.error or "", winner=held_up.id)
     agreement = best.votes / (sum(standing.votes for standing in standings) or 1)
-    agreed = not shortfall(standings, lead) and agreement >= LEAST_AGREEMENT - 1e-9
+    agreed = decided and agreement >= LEAST_AGREEMENT - 1e-9
     rivals = [f"{each.label} ({each.votes:.3g} to {best.votes:.3g})" for each in others]
     if winner.execution is None:
         text = winner.refusal or ""

@@ -15,7 +15,8 @@ from tableagent.tables import fold
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
 _ASKS_FOR_ORDER = re.compile(
     r"\b(?:in|reverse|by) (?:\w+ )?order\b|\border(?:ed)? (?:them|by|the)\b|\bsort"
-    r"|\brank (?:the|all)|\branked by|scending|alphabetically|chronologically|\w+(?:est|most) (?:to|first)\b",
+    r"|\brank (?:the|all)|\branked by|scending|alphabetically|chronologically"
+    r"|\b(?:\w+est|most|least) (?:to|first)\b",
     re.IGNORECASE,
 )
 

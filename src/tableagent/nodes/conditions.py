@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tableagent.context import Context
-from tableagent.deciding.voting import shortfall, votes
+from tableagent.deciding.voting import votes
 from tableagent.nodes.write import programs_left
 from tableagent.state import State
 
@@ -26,13 +26,13 @@ def too_close(state: State, context: Context) -> bool:
     """The lead is too small, and more samples may be drawn."""
     if state["task"] == "explain" or context.meter.fault or _held_up(state):
         return False
-    return shortfall(state["standings"], context.effort.lead) > 0 < programs_left(state, context)
+    return state["shortfall"] > 0 and programs_left(state, context) > 0
 
 
 def unanswerable(state: State, context: Context) -> bool:
     """Everyone says so, or only the user can settle what stands in the way."""
     refused = state["answer"] is not None and state["answer"].status == "unanswerable"
-    return refused and (_held_up(state) or _unanimous(state, context))
+    return refused and (_held_up(state) or _unanimous(state))
 
 
 def agree_at_once(state: State, context: Context) -> bool:
@@ -40,7 +40,7 @@ def agree_at_once(state: State, context: Context) -> bool:
         return False
     if state["task"] == "explain":
         return state["answer"].status == "answered" and _has_sentence(state)
-    return _unanimous(state, context)
+    return _unanimous(state)
 
 
 def disagree_at_once(state: State, context: Context) -> bool:
@@ -56,8 +56,8 @@ def _first_vote(state: State) -> bool:
     return sum(step.node == "vote" for step in state["steps"]) == 1
 
 
-def _unanimous(state: State, context: Context) -> bool:
-    return len(state["standings"]) == 1 and not shortfall(state["standings"], context.effort.lead)
+def _unanimous(state: State) -> bool:
+    return len(state["standings"]) == 1 and not state["shortfall"]
 
 
 def _held_up(state: State) -> bool:

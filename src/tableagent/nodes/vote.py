@@ -17,6 +17,8 @@ class Vote:
 
     lead: int | None = None
     """By how many votes the answer must lead to count as `answered`."""
+    head_start: int = 0
+    """Votes taken off the lead while no opinion differs, for opinions that are independent."""
     model_call_weight: float | None = None
     """For programs that call the model. Binder gives them 10."""
     true_weight: float | None = None
@@ -32,4 +34,8 @@ class Vote:
             true=(self.true_weight or effort.true_weight) if state["task"] == "verify" else 1,
             by_probability=self.by_probability,
         )
-        return settle(state, self.lead or effort.lead, weighed)
+        lead = self.lead or effort.lead
+        settled = settle(state, lead, weighed)
+        if self.head_start and len(settled["standings"]) == 1:
+            return settle(state, max(lead - self.head_start, 1), weighed)
+        return settled

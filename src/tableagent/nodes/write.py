@@ -52,8 +52,8 @@ class WritePrograms(Asking):
             return self.sampling(Sampling(self.first, 0 if self.first == 1 else 0.6))
         if not effort.sequential:
             return self.sampling(effort.programs)
-        standings = state["standings"] or tally(state["candidates"])
-        wanted = min(shortfall(standings, effort.lead), programs_left(state, context))
+        missing = state["shortfall"] or shortfall(tally(state["candidates"]), effort.lead)
+        wanted = min(missing, programs_left(state, context))
         return self.sampling(Sampling(max(wanted, 1), effort.programs.temperature))
 
     def _candidate(self, reply: Reply) -> Candidate:
