@@ -274,3 +274,9 @@ def test_ask_refuses_rows_that_do_not_fit():
 def test_ask_about_no_rows_invents_nothing():
     judgement = judge_of(ScriptedModel([])).ask(call_of([], "text"))
     assert (judgement.value, judgement.problem) == (None, "It was given no rows.")
+
+
+def test_a_server_that_goes_down_midway_is_not_flooded(serve_model):
+    server = serve_model(lambda p: parity(p) if p.endswith("\n64: 63") else Fault(400, "Down."))
+    assert values(judge_of("openai:fake"), call_of(range(128))) == evens(64) + [None] * 64
+    assert len(server.requests) <= 25

@@ -108,3 +108,10 @@ def test_a_changed_passage_is_read_again_and_cannot_forge_a_line():
     assert len(model.prompts) == 2
     assert "\n2:" not in model.prompts[1]
     assert model.prompts[1].count("</passages>") == 1
+
+
+def test_ask_sees_the_passage_of_every_row_or_is_left_unjudged():
+    texts = {f"Firm {n}": f"Founded in {1900 + n}. {'It is large. ' * 45}" for n in range(40)}
+    judge = judge_of(ScriptedModel(["Firm 0"]), knowledge=Knowledge(texts))
+    assert len(judge.ask(call_of(list(texts)[:20], "text", "Which is oldest?")).cites) == 20
+    assert "too long" in judge.ask(call_of(texts, "text", "Which is oldest?")).problem

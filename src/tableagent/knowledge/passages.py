@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import heapq
 import os
 import re
 import textwrap
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import islice, zip_longest
 from pathlib import Path
 
 from tableagent.errors import TableAgentError
@@ -20,6 +20,7 @@ from tableagent.limits import estimate_tokens
 SUFFIXES = (".txt", ".md", ".markdown")
 MAX_BYTES = 50_000_000
 PIECE_CHARACTERS = 700
+BEST_MATCHES = 12
 _EMPTY_WORDS = frozenset(
     words(
         "a an and any are as at be been by can did do does for from had has have how in is it its "
@@ -48,44 +49,48 @@ class Passages:
         self._documents = dict(source) if isinstance(source, Mapping) else _read(Path(source))
         if not all(isinstance(each, str) for pair in self._documents.items() for each in pair):
             raise TableAgentError("Passages must map each name to its text, both as strings.")
-        self._scores = lru_cache(maxsize=16)(lambda question: self._index.scores(_terms(question)))
+        self._scores = lru_cache(maxsize=16)(self._best_scores)
 
     def __len__(self) -> int:
         return len(self._documents)
 
     def find(self, question: str, cells: Sequence[str], tokens: int) -> tuple[Passage, ...]:
-        """What fits of the cells' own passages, those that mention them, and those that match."""
+        """The cells' own passages, those that mention them, and those that match the question.
+
+        Every cell gets the best piece of its own passage, even if that passes `tokens`.
+        """
         scores = self._scores(question)
 
-        def by_score(positions: Sequence[int]) -> list[int]:
+        def best_first(positions: Iterable[int]) -> list[int]:
             return sorted(positions, key=lambda position: (-scores.get(position, 0), position))
 
+        own = {cell: best_first(self._titled.get(tuple(words(cell)), ())) for cell in cells}
+        each_cell = [pieces + best_first(self._mentioning(cell)) for cell, pieces in own.items()]
         # Turn by turn, so that one cell's long passage doesn't crowd out the next cell's.
-        each_cell = [
-            by_score(self._titled.get(tuple(words(cell)), [])) + by_score(self._mentioning(cell))
-            for cell in dict.fromkeys(cells)
-        ]
-        turns = sorted((turn, at) for ranked in each_cell for turn, at in enumerate(ranked))
-        chosen = self._fitting([at for _, at in turns], tokens * 2 // 3)
+        turns = [at for turn in zip_longest(*each_cell) for at in turn if at is not None]
+        chosen = self._extended(
+            [pieces[0] for pieces in own.values() if pieces], turns, tokens // 2
+        )
         # A passage about something else earns a place only by words that those lack.
-        covered = {term for at in chosen for term in self._piece_terms[at]}
-        lacking = set(_terms(question)) - covered
-        matching = [at for at in self._best(question) if lacking & set(self._piece_terms[at])]
-        ranked = chosen + matching[: 2 if cells else None] + [at for _, at in turns]
-        return tuple(self._pieces[at] for at in sorted(self._fitting(ranked, tokens)))
+        lacking = set(_terms(question)).difference(*(self._piece_terms[at] for at in chosen))
+        best = islice(scores, BEST_MATCHES)
+        matching = [at for at in best if not lacking.isdisjoint(self._piece_terms[at])]
+        chosen = self._extended(chosen, matching[: 2 if cells else None] + turns, tokens)
+        return tuple(self._pieces[at] for at in sorted(chosen))
 
-    def _best(self, question: str) -> list[int]:
-        scores = self._scores(question)
-        return heapq.nlargest(12, scores, key=scores.__getitem__)
+    def _best_scores(self, question: str) -> dict[int, float]:
+        scores = self._index.scores(_terms(question))
+        return dict(sorted(scores.items(), key=lambda scored: -scored[1]))
 
-    def _fitting(self, ranked: Sequence[int], tokens: int) -> list[int]:
-        chosen: list[int] = []
-        for position in dict.fromkeys(ranked):
-            tokens -= self._pieces[position].tokens
-            if tokens < 0 and chosen:
+    def _extended(self, chosen: Sequence[int], ranked: Sequence[int], tokens: int) -> list[int]:
+        extended = dict.fromkeys(chosen)
+        tokens -= sum(self._pieces[at].tokens for at in extended)
+        for at in (each for each in ranked if each not in extended):
+            tokens -= self._pieces[at].tokens
+            if tokens < 0 and extended:
                 break
-            chosen.append(position)
-        return chosen
+            extended[at] = None
+        return list(extended)
 
     def _mentioning(self, cell: str) -> list[int]:
         if not any(character.isalpha() for character in cell):

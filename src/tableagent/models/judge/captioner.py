@@ -69,8 +69,9 @@ class LocalCaptioner(BaseChatModel):
 @lru_cache(maxsize=1)
 def _load(name: str) -> tuple[Any, Any]:
     transformers = require("transformers", extra="local")
+    transformers.logging.disable_progress_bar()
     try:
-        # Cut in tiles, a picture takes seventeen times as long.
+        # Cut in tiles, one picture would be read as up to seventeen.
         processor = transformers.AutoProcessor.from_pretrained(name, do_image_splitting=False)
         model = transformers.AutoModelForImageTextToText.from_pretrained(
             name, dtype="float32", use_safetensors=True

@@ -16,6 +16,7 @@ from tableagent.models.prompts import Prompts
 
 PASSAGE_TOKENS = {"map": 700, "ask": 2000}
 PICTURES_A_REQUEST = 16
+_TOO_LONG = "are too long for a prompt; raise --max-table-tokens."
 
 
 class Evidence:
@@ -41,7 +42,7 @@ class Evidence:
     def _with_own(self, form: Form, item: Item) -> Item:
         room = self._chat.table_tokens
         if item.tokens > room:
-            return replace(item, problem="It is too long for a prompt; raise --max-table-tokens.")
+            return replace(item, problem=f"Its cells {_TOO_LONG}")
         if not self._knowledge:
             return item
         self._chat.deadline.check()
@@ -55,6 +56,8 @@ class Evidence:
             return replace(item, pictures=pictures)
         tokens = min(PASSAGE_TOKENS[form.name], room // 2)
         passages = self._knowledge.passages(form.call.question, cells, tokens)
+        if sum(passage.tokens for passage in passages) > room:
+            return replace(item, problem=f"Its passages {_TOO_LONG}")
         return replace(item, passages=passages, pictures=pictures)
 
     def _caption(self, pictures: Sequence[Picture]) -> Form:

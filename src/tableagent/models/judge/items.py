@@ -23,6 +23,7 @@ from tableagent.records import Judgement, Message
 BATCH_ITEMS = 64
 SMALL_BATCH_ITEMS = 1
 EXAMPLE_TOKENS = 120
+MOST_REPLY_TOKENS = 4096
 
 
 @dataclass(frozen=True)
@@ -89,9 +90,11 @@ class Form:
         urls = [picture.data_url() for item in batch for picture in item.pictures]
         # Generous, as only a reply that runs away should ever be cut.
         room = 2 * self.reply_tokens(batch) + (16 if self.chat.small else 256)
+        if self.name == "map" and self.call.kind == "text":  # It may be a translation.
+            room += sum(estimate_tokens(item.text) for item in batch)
         return Request(
             [*opening, last.replace(images=urls)],
-            max_tokens=room * (3 if again else 1),
+            max_tokens=min(room * (3 if again else 1), MOST_REPLY_TOKENS),
             hints={"grammar": lines.grammar(self.call.kind, len(batch) * (self.name == "map"))},
         )
 

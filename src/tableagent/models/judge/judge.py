@@ -37,7 +37,9 @@ class Judge:
         self._chat = chat
         self._prompts = prompts
         self._examples = examples
-        self._given = {(each.call, each.question, each.item): each.value for each in given}
+        self._given: dict[tuple[str, ...], Value] = {
+            (e.call, e.question, e.kind, e.item): e.value for e in given
+        }
         self._ledger = Ledger(chat, memory)
         self._evidence = Evidence(knowledge or Knowledge(), chat, prompts, self._ledger)
 
@@ -81,12 +83,12 @@ class Judge:
         return [_in_one_spelling(column) for column in judged]
 
     def _is_given(self, form: Form, item: Item) -> bool:
-        return (form.name, form.call.question, item.text) in self._given
+        return _name(form, item) in self._given
 
     def _judgement(self, verb: Verb, form: Form, item: Item) -> Judgement:
         about = {"call": verb, "question": form.call.question, "kind": form.call.kind}
         if self._is_given(form, item):
-            value = _corrected(self._given[verb, form.call.question, item.text], form.call)
+            value = _corrected(self._given[_name(form, item)], form.call)
             return Judgement(**about, item=item.text, value=value, origin="user")
         entry = self._ledger.entry(form, item)
         return Judgement(
@@ -106,6 +108,10 @@ class Judge:
                 if isinstance(error, RequestError):
                     mend = " If it takes only text, name a --captioner." if item.pictures else ""
                     raise RequestError(f"{error}{mend}")
+
+
+def _name(form: Form, item: Item) -> tuple[str, ...]:
+    return form.name, form.call.question, form.call.kind, item.text
 
 
 def _corrected(value: Value, call: Call) -> Value:

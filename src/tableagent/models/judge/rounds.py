@@ -51,21 +51,30 @@ class Rounds:
         self._afford(batches)
         barren_rounds = 0
         while batches:
+            settled = len(self.values)
             batches = self._send(batches)
-            barren_rounds = 0 if self.values else barren_rounds + 1
+            barren_rounds = 0 if len(self.values) > settled else barren_rounds + 1
             if barren_rounds == 2 and batches and not self._probe(batches):
                 return
-            try:
-                self._afford(batches)
-            except BudgetError:
-                self._chat.deadline.check()
+            if not self._can_afford(batches):
                 return
 
     def _probe(self, batches: Sequence[Batch]) -> bool:
         """Tell a service that is down from one that refuses long batches, before cutting more."""
         spread = batches[:: math.ceil(len(batches) / PROBES)]
-        self._send([replace(batch, items=batch.items[-1:]) for batch in spread])
-        return bool(self.values)
+        settled = len(self.values)
+        probes = [replace(batch, items=batch.items[-1:]) for batch in spread]
+        if self._can_afford(probes):
+            self._send(probes)
+        return len(self.values) > settled
+
+    def _can_afford(self, batches: Sequence[Batch]) -> bool:
+        try:
+            self._afford(batches)
+        except BudgetError:
+            self._chat.deadline.check()
+            return False
+        return True
 
     def _afford(self, batches: Sequence[Batch]) -> None:
         costs = (b.form.prompt_tokens(b.items) + b.form.reply_tokens(b.items) for b in batches)

@@ -1,0 +1,187 @@
+"""Runs one Python program, serving it tables and model calls from outside its sandbox."""
+
+from __future__ import annotations
+
+import datetime
+import hashlib
+from collections.abc import Sequence
+from typing import Any
+
+from tableagent.engine.calls import Call, ModelCalls
+from tableagent.engine.python.frames import Frame
+from tableagent.engine.python.messages import Failed, Finished, Load, ModelCall, read_message
+from tableagent.engine.python.sandbox import Runner, open_sandbox
+from tableagent.engine.python.source import Source
+from tableagent.engine.results import plain
+from tableagent.errors import ProgramError
+from tableagent.limits import Deadline, Limits
+from tableagent.records import Cells, Execution, Judgement, Kind, Result
+from tableagent.tables import Catalog
+
+CITED_ROWS = 50
+_KINDS: dict[type, Kind] = {
+    bool: "boolean",
+    int: "number",
+    float: "number",
+    datetime.date: "date",
+    datetime.datetime: "timestamp",
+    datetime.time: "time",
+    datetime.timedelta: "duration",
+}
+
+
+class PythonEngine:
+    def __init__(self, catalog: Catalog, limits: Limits, runner: Runner | None = None) -> None:
+        self._catalog = catalog
+        self._limits = limits
+        self._runner = runner
+
+    def run(self, program: str, calls: ModelCalls, deadline: Deadline) -> Execution:
+        whole = self._run(program, calls, deadline)
+        return whole.replace(result=capped(whole.result, self._limits.result_rows))
+
+    def rows(self, program: str, calls: ModelCalls, deadline: Deadline) -> Result:
+        """The whole result, however long."""
+        return self._run(program, calls, deadline).result
+
+    def _run(self, program: str, calls: ModelCalls, deadline: Deadline) -> Execution:
+        visit = _Visit(self._catalog, program, calls, deadline)
+        reply: object = {
+            "program": program,
+            "tables": list(self._catalog.tables),
+            "seconds": min(self._limits.query_seconds, 10**6),
+            "megabytes": min(self._limits.query_megabytes, 10**9),
+        }
+        with open_sandbox(self._runner, self._limits, deadline) as sandbox:
+            while True:
+                match read_message(sandbox.send(reply)):
+                    case Load(table=name):
+                        reply = visit.load(name)
+                    case ModelCall() as call:
+                        reply = visit.judge(call)
+                    case Finished() as answer:
+                        return visit.execution(answer)
+                    case Failed(out_of_memory=True):
+                        raise ProgramError(
+                            f"The program needed over {self._limits.query_megabytes:,} MB of "
+                            "memory; simplify it, or raise --max-query-megabytes."
+                        )
+                    case Failed(message=message):
+                        raise ProgramError(" ".join(message.split()))
+
+
+class _Visit:
+    """What one run has drawn on."""
+
+    def __init__(
+        self, catalog: Catalog, program: str, calls: ModelCalls, deadline: Deadline
+    ) -> None:
+        self._catalog = catalog
+        self._program = program
+        self._source = Source(program)
+        self._calls = calls
+        self._deadline = deadline
+        self._frames: dict[str, Frame] = {}
+        self._judgements: dict[tuple[str, ...], Judgement] = {}
+
+    def load(self, name: str) -> object:
+        if name not in self._catalog.tables or name in self._frames:
+            raise ProgramError("The program asked for a table that it can't have.")
+        table = self._catalog.tables[name]
+        self._frames[name] = Frame(self._catalog, table, self._source, self._deadline)
+        return self._frames[name].message()
+
+    def judge(self, message: ModelCall) -> object:
+        spellings = [self._spellings(name) for name in message.columns]
+        rows = [tuple(map(_written, row, spellings)) for row in message.values]
+        items = list(dict.fromkeys(filter(any, rows))) if message.type == "map" else rows
+        call = Call(message.question, message.kind, message.columns, items, message.options)
+        judged = self._calls.map([call])[0] if message.type == "map" else [self._calls.ask(call)]
+        self._judgements |= {(each.call, each.question, each.item): each for each in judged}
+        if message.type == "ask":
+            return [judged[0].value]
+        values = {item: each.value for item, each in zip(items, judged, strict=True)}
+        return [values.get(row) for row in rows]
+
+    def execution(self, answer: Finished) -> Execution:
+        frames = self._frames.values()
+        judgements = list(self._judgements.values())
+        doubts = [doubt for frame in frames for doubt in frame.doubts()]
+        if answer.tied > 1:
+            doubts.append(f"{answer.tied} values tie where the program takes only the first.")
+        if unjudged := [each for each in judgements if each.value is None]:
+            doubts.append(f"{len(unjudged)} of {len(judgements)} items could not be judged.")
+        cited = answer.row_ids if len(frames) == 1 else []
+        return Execution(
+            program=self._program,
+            result=self._result(answer),
+            notes=list(dict.fromkeys(note for frame in frames for note in frame.notes())),
+            doubts=doubts,
+            judgements=judgements,
+            sources=[
+                Cells(
+                    table=frame.table.name,
+                    columns=[column.name for column in frame.used],
+                    row_ids=cited[:CITED_ROWS] if frame.table.row_id else [],
+                    row_count=len(cited) or None,
+                )
+                for frame in frames
+            ],
+        )
+
+    def _result(self, answer: Finished) -> Result:
+        rows = answer.values
+        kinds = [_kind([row[at] for row in rows]) for at in range(len(answer.columns))]
+        # Only rows of a table hold its cells: a count by group bears its column's name too.
+        cells_of = [name if answer.row_ids else None for name in answer.columns]
+        spellings = list(map(self._spellings, cells_of))
+        written = [list(map(_written, row, spellings)) for row in rows]
+        units = {each.name: each.unit for frame in self._frames.values() for each in frame.used}
+        return Result(
+            columns=answer.columns,
+            kinds=kinds,
+            units=[units.get(name or "") for name in cells_of],
+            rows=[list(map(_as_kind, row, kinds)) for row in rows],
+            written=written,
+            row_count=len(rows),
+            ordered="sort" in self._program,
+        )
+
+    def _spellings(self, name: str | None) -> dict[Any, str]:
+        """How the file writes a column's values, and any date: 'August 3' has no real year."""
+        columns = [(frame, column) for frame in self._frames.values() for column in frame.used]
+        dates = [pair for pair in columns if pair[1].kind == "date"]
+        named = [pair for pair in columns if pair[1].name == name and pair[1].kind != "text"]
+        return {
+            value: text
+            for frame, column in dates + named
+            for value, text in frame.spellings(column).items()
+        }
+
+
+def _written(value: object, spellings: dict[Any, str]) -> str:
+    return spellings.get(value) or plain(value)
+
+
+def _kind(values: Sequence[object]) -> Kind:
+    kinds = {_KINDS.get(type(value), "text") for value in values if value is not None}
+    return (
+        "timestamp"
+        if kinds == {"date", "timestamp"}
+        else kinds.pop()
+        if len(kinds) == 1
+        else "text"
+    )
+
+
+def _as_kind(value: Any, kind: Kind) -> object:
+    if kind == "timestamp" and type(value) is datetime.date:
+        return datetime.datetime.combine(value, datetime.time())
+    return plain(value) if kind == "text" and value is not None else value
+
+
+def capped(result: Result, cap: int) -> Result:
+    if result.row_count <= cap:
+        return result
+    digest = hashlib.sha256(repr(sorted(result.written)).encode()).hexdigest()
+    return result.replace(rows=result.rows[:cap], written=result.written[:cap], digest=digest)
