@@ -1,0 +1,175 @@
+"""The endpoints that ask, verify and run."""
+
+from __future__ import annotations
+
+import json
+import secrets
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, field
+from typing import Annotated, cast
+
+from fastapi import APIRouter, Response
+from fastapi.concurrency import run_in_threadpool
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+from tableagent.agent import LONGEST_QUESTION, Event
+from tableagent.answer import Answer
+from tableagent.embedding.messages import CHANGED, read_messages
+from tableagent.examples import Example
+from tableagent.limits import Deadline
+from tableagent.records import Diagram, Judgement, Started, Step, Task
+from tableagent.report import svg
+from tableagent.serve.conversations import Conversation, Kept, latest
+from tableagent.serve.events import event_stream
+from tableagent.serve.refusals import Refusal
+from tableagent.serve.visit import Visit, Visiting, Work
+from tableagent.trace import Trace
+
+router = APIRouter(prefix="/api")
+
+Name = Annotated[str, StringConstraints(pattern=r"^[\w-]{1,64}$")]
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class Asking(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    conversation: Name | None = Field(None, description="A name of your choosing.")
+    strategy: str | None = Field(None, description="One that the server offers.")
+    examples: list[Example] = Field([], max_length=200, description="For this request alone.")
+    tables: str | None = Field(None, description="Refuse unless the tables have this fingerprint.")
+    stream: bool = Field(False, description="Send each step as a server-sent event.")
+    draw: bool = Field(False, description="Add the graph so far, as SVG, to those events.")
+
+
+class Question(Asking):
+    question: Text = Field(max_length=LONGEST_QUESTION)
+    sentence: bool = False
+
+
+class Statement(Asking):
+    statement: Text = Field(max_length=LONGEST_QUESTION)
+
+
+class Program(Asking):
+    program: Text
+    revises: Name | None = Field(None, description="An answer whose judgements are used again.")
+    judgements: list[Judgement] = Field([], description="Corrections to the model's.")
+
+
+@router.post("/ask")
+async def ask(body: Question, visit: Visiting, deadline: Work) -> Response:
+    task: Task = "explain" if body.sentence else "answer"
+    return await _respond(await run_in_threadpool(Job, visit, body, body.question, task), deadline)
+
+
+@router.post("/verify")
+async def verify(body: Statement, visit: Visiting, deadline: Work) -> Response:
+    job = await run_in_threadpool(Job, visit, body, body.statement, "verify")
+    return await _respond(job, deadline)
+
+
+@router.post("/run")
+async def run(body: Program, visit: Visiting, deadline: Work) -> Response:
+    return await _respond(await run_in_threadpool(Job, visit, body, body.program, "run"), deadline)
+
+
+class Job:
+    """One question, with all that its visitor and conversation bring to it."""
+
+    def __init__(self, visit: Visit, body: Asking, text: str, task: Task) -> None:
+        self.visit, self.body = visit, body
+        if body.tables not in (None, visit.fingerprint):
+            raise Refusal(409, "The tables have changed, or your uploads have expired.")
+        self.agent = visit.alone().agent(body.strategy, body.examples)
+        self.tables = self.agent.catalog.fingerprint
+        past = Conversation()
+        if body.conversation:
+            past = visit.conversations.conversation(body.conversation)
+        self.asked = read_messages([*past.replies, ("user", text)], self.tables)
+        self.task = self.asked.task if task == "answer" else task
+        self.diagram = self.agent.active_strategy(self.task).diagram
+
+        self.revised: Kept | None = None
+        self.corrections: list[Judgement] = []
+        if isinstance(body, Program):
+            self.revised = visit.conversations.answer(body.revises) if body.revises else None
+            self.corrections = [each.replace(origin="user") for each in body.judgements]
+        reused = _settled(self.revised.trace) if self.revised else []
+        self.given = latest(reused + past.corrections + self.corrections)
+
+    def events(self, deadline: Deadline) -> AsyncIterator[Event]:
+        asked = self.asked
+        return self.agent.astream(asked.text, self.task, asked.history, self.given, deadline)
+
+    def conclude(self, answer: Answer) -> str:
+        """Keep the answer for its visitor, and give it as JSON with a long result still cut."""
+        trace = _with_origins(answer.trace, self.given)
+        if self.asked.stale:
+            notes = [*trace.conclusion.notes, CHANGED]
+            trace = trace.replace(conclusion=trace.conclusion.replace(notes=notes))
+        original = self.revised or trace
+        kept = Kept(
+            id=secrets.token_hex(12),
+            question=original.question,
+            task=original.task,
+            tables=self.tables,
+            trace=trace,
+        )
+        if self.visit.visitor:
+            self.visit.conversations.add(kept, self.body.conversation, self.corrections)
+        return f'{{"id":"{kept.id}",{Answer(trace=trace).to_json()[1:]}'
+
+
+def _settled(trace: Trace) -> list[Judgement]:
+    """The judgements that needn't be asked for again, with the winner's last."""
+    runs = [each.execution for each in trace.candidates if each.execution]
+    made = [judgement for run in runs for judgement in run.judgements] + trace.judgements
+    return [
+        each if each.origin == "user" else each.replace(origin="cache")
+        for each in made
+        if each.value is not None
+    ]
+
+
+def _with_origins(trace: Trace, given: list[Judgement]) -> Trace:
+    """A run counts all given judgements as the user's, though some are the model's, used again."""
+    reused = {(j.call, j.question, j.item): j for j in given if j.origin != "user"}
+    for candidate in trace.candidates:
+        judgements = candidate.execution.judgements if candidate.execution else []
+        judgements[:] = [reused.get((j.call, j.question, j.item), j) for j in judgements]
+    return trace
+
+
+async def _respond(job: Job, deadline: Deadline) -> Response:
+    if job.body.stream:
+        return event_stream(_messages(job, deadline))
+    answer = cast("Answer", [event async for event in job.events(deadline)][-1])
+    return Response(await run_in_threadpool(job.conclude, answer), media_type="application/json")
+
+
+async def _messages(job: Job, deadline: Deadline) -> AsyncIterator[str]:
+    drawing = Drawing(job.diagram)
+    async for event in job.events(deadline):
+        if isinstance(event, Answer):
+            yield await run_in_threadpool(job.conclude, event)
+        elif job.body.draw and isinstance(event, (Started, Step)):
+            fields = event.model_dump(mode="json", exclude={"exchanges"})
+            yield json.dumps({**fields, "graph": drawing.after(event)})
+        else:
+            yield event.model_dump_json(exclude={"exchanges"})
+
+
+@dataclass
+class Drawing:
+    diagram: Diagram
+    steps: list[Step] = field(default_factory=list)
+    running: list[str] = field(default_factory=list)
+
+    def after(self, event: Started | Step) -> str:
+        if isinstance(event, Started):
+            self.running.append(event.node)
+        else:
+            self.running.remove(event.node)
+            self.steps.append(event)
+        return svg(self.diagram, self.steps, running=self.running)

@@ -1,0 +1,136 @@
+"""OpenAI's chat API, so that any chat front end can use the tables as a model."""
+
+from __future__ import annotations
+
+import json
+import secrets
+import time
+from collections.abc import AsyncIterator
+from typing import Any, Literal, cast
+
+from fastapi import APIRouter, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, Field
+
+from tableagent.agent import TableAgent
+from tableagent.answer import Answer
+from tableagent.embedding.messages import Asked, read_messages, to_message
+from tableagent.records import Step
+from tableagent.serve.events import event_stream
+from tableagent.serve.refusals import Refusal
+from tableagent.serve.visit import Site, Visit, Visiting, Work
+
+router = APIRouter(prefix="/v1")
+
+MODEL = "tableagent"
+_STARTED = int(time.time())
+
+
+class Part(BaseModel):
+    type: str
+    text: str = ""
+
+
+class ChatMessage(BaseModel):
+    role: str
+    content: str | list[Part] | None = None
+
+    @property
+    def text(self) -> str:
+        if isinstance(self.content, list):
+            return "\n".join(part.text for part in self.content)
+        return self.content or ""
+
+
+class StreamOptions(BaseModel):
+    include_usage: bool = False
+
+
+class ChatRequest(BaseModel):
+    """Front ends also send sampling settings and tools, which mean nothing here and are ignored."""
+
+    model: str
+    messages: list[ChatMessage] = Field(min_length=1)
+    stream: bool | None = False
+    stream_options: StreamOptions | None = None
+    n: Literal[1] | None = 1
+
+
+@router.get("/models")
+async def list_models(visit: Visiting) -> dict[str, Any]:
+    return {"object": "list", "data": [_card(name) for name in _models(visit.site)]}
+
+
+@router.get("/models/{name}")
+async def read_model(name: str, visit: Visiting) -> dict[str, Any]:
+    _strategy(visit.site, name)
+    return _card(name)
+
+
+@router.post("/chat/completions")
+async def complete(body: ChatRequest, visit: Visiting, deadline: Work) -> Response:
+    agent, asked = await run_in_threadpool(_prepare, body, visit)
+    events = agent.astream(asked.text, asked.task, asked.history, deadline=deadline)
+    head = {"id": f"chatcmpl-{secrets.token_hex(12)}", "created": int(time.time())}
+    head["model"] = body.model
+
+    def chunk(delta: dict[str, str] | None, finish: str | None = None, **more: object) -> str:
+        choices = [] if delta is None else [{"index": 0, "delta": delta, "finish_reason": finish}]
+        return json.dumps({**head, "object": "chat.completion.chunk", "choices": choices, **more})
+
+    async def chunks() -> AsyncIterator[str]:
+        yield chunk({"role": "assistant", "content": ""})
+        async for event in events:
+            if isinstance(event, Step):
+                # Front ends show this field as the model's thinking.
+                yield chunk({"reasoning_content": f"- {event.node}: {event.summary or 'done'}\n"})
+            elif isinstance(event, Answer):
+                yield chunk({"content": _reply(event)})
+                yield chunk({}, "stop")
+                if body.stream_options and body.stream_options.include_usage:
+                    yield chunk(None, usage=_usage(event))
+        yield "[DONE]"
+
+    if body.stream:
+        return event_stream(chunks())
+    answer = cast("Answer", [event async for event in events][-1])
+    message = {"role": "assistant", "content": _reply(answer)}
+    choices = [{"index": 0, "message": message, "finish_reason": "stop"}]
+    return JSONResponse(
+        {**head, "object": "chat.completion", "choices": choices, "usage": _usage(answer)}
+    )
+
+
+def _prepare(body: ChatRequest, visit: Visit) -> tuple[TableAgent, Asked]:
+    agent = visit.agent(_strategy(visit.site, body.model))
+    said = [(each.role, each.text) for each in body.messages if each.role in ("user", "assistant")]
+    return agent, read_messages(said, agent.catalog.fingerprint)
+
+
+def _models(site: Site) -> dict[str, str]:
+    default, *others = site.strategies
+    return {MODEL: default} | {f"{MODEL}-{name}": name for name in others}
+
+
+def _strategy(site: Site, model: str) -> str:
+    if model not in (models := _models(site)):
+        raise Refusal(404, f"There is no such model here; use {' or '.join(models)}.")
+    return models[model]
+
+
+def _card(name: str) -> dict[str, Any]:
+    return {"id": name, "object": "model", "created": _STARTED, "owned_by": MODEL}
+
+
+def _reply(answer: Answer) -> str:
+    return str(to_message(answer, fingerprint="").text)
+
+
+def _usage(answer: Answer) -> dict[str, int]:
+    usage = answer.usage
+    return {
+        "prompt_tokens": usage.prompt_tokens,
+        "completion_tokens": usage.reply_tokens,
+        "total_tokens": usage.tokens,
+    }

@@ -1,0 +1,50 @@
+"""How the server says no: one JSON shape, OpenAI's, with a one-line reason."""
+
+from __future__ import annotations
+
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import HTTPException, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException as RoutingError
+
+from tableagent.errors import BudgetError, ServiceError, TableAgentError
+
+EXPECTED = (TableAgentError, RoutingError, RequestValidationError)
+
+
+class Refusal(HTTPException):
+    """An HTTP error whose detail is written for the user."""
+
+
+def explain(error: Exception) -> tuple[int, dict[str, Any]]:
+    """The status and body for an error. An unexpected one keeps its text to the server's log."""
+    match error:
+        case RoutingError():
+            status, message = error.status_code, error.detail
+        case RequestValidationError():
+            problem = error.errors()[0]
+            place = ".".join(map(str, problem["loc"][1:] or problem["loc"]))
+            status, message = 400, f"Bad request ({ascii(place)[:80]}): {problem['msg']}."
+        case ServiceError():
+            status, message = 502, str(error)
+        case BudgetError():
+            status, message = 422, str(error)
+        case TableAgentError():
+            status, message = 400, str(error)
+        case _:
+            status, message = 500, "The server failed; its log says why."
+    return status, {"error": {"message": message, "type": HTTPStatus(status).name.lower()}}
+
+
+def respond(error: Exception) -> JSONResponse:
+    status, body = explain(error)
+    # The gateway has already retried the model, so OpenAI's clients shouldn't pay for it again.
+    advice = {"Retry-After": "1"} if status == 429 else {"X-Should-Retry": "false"}
+    return JSONResponse(body, status, {**advice, **(getattr(error, "headers", None) or {})})
+
+
+async def handle(_: Request, error: Exception) -> JSONResponse:
+    return respond(error)
