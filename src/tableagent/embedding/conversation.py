@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from contextlib import aclosing, closing
 from typing import TYPE_CHECKING, Any
 
@@ -29,8 +30,9 @@ def conversation_graph(
     """
 
     def reply(state: MessagesState) -> dict[str, Any]:
-        write, tables = get_stream_writer(), agent.catalog.fingerprint
+        write = get_stream_writer()
         try:
+            tables = agent.catalog.fingerprint
             asked = read_messages(state["messages"], tables)
             with closing(
                 agent.stream(asked.text, task=asked.task, history=asked.history)
@@ -44,8 +46,9 @@ def conversation_graph(
 
     # A twin, because only the async stream stops the work when its task is cancelled.
     async def areply(state: MessagesState) -> dict[str, Any]:
-        write, tables = get_stream_writer(), agent.catalog.fingerprint
+        write = get_stream_writer()
         try:
+            tables = await asyncio.to_thread(lambda: agent.catalog.fingerprint)
             asked = read_messages(state["messages"], tables)
             stream = agent.astream(asked.text, task=asked.task, history=asked.history)
             async with aclosing(stream) as events:

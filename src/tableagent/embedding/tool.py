@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 from pydantic import BaseModel, Field
 
+from tableagent.answer import Answer
 from tableagent.embedding.briefing import brief, describe_tables
 from tableagent.errors import TableAgentError
 
 if TYPE_CHECKING:
     from tableagent.agent import TableAgent
-    from tableagent.answer import Answer
+
 
 PURPOSE = (
     "Answers a question from the user's tables by running a checked query. Let it do all counting "

@@ -19,7 +19,7 @@ from tableagent.errors import (
     StrategyError,
     TableAgentError,
 )
-from tableagent.evaluation.cases import Case, conversations, sources_of
+from tableagent.evaluation.cases import Case, Grid, conversations, sources_of
 from tableagent.evaluation.journal import Journal
 from tableagent.evaluation.outcomes import Outcome
 from tableagent.evaluation.settings import keys
@@ -109,6 +109,8 @@ class Examination:
         except (ModelError, StrategyError, CancelledError):
             raise
         except Exception as error:
+            if desk.agent is None and not isinstance(case.table, Grid):
+                raise  # The user can mend their own table, but not a data set's.
             self._failures_in_a_row += isinstance(error, RequestError)
             if self._failures_in_a_row >= MOST_FAILURES_IN_A_ROW:
                 raise ServiceError(

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from decimal import Decimal
 from typing import NamedTuple
 
 MONTHS = (
@@ -18,7 +19,7 @@ NUMERALS = (
     *("eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen"),
     *("eighteen", "nineteen", "twenty"),
 )
-_SCALES = {"thousand": 1e3, "million": 1e6, "billion": 1e9}
+_SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9}
 _LOOKALIKES = {"'": "‘’´`", '"': "“”", "-": "‐‑‒–—−"}
 _TO_ASCII = {ord(odd): usual for usual, odds in _LOOKALIKES.items() for odd in odds}
 _ASIDES = (
@@ -27,9 +28,11 @@ _ASIDES = (
     re.compile(r'"([^"]*)"'),
 )
 _QUANTITY = re.compile(
-    r"(?P<sign>[-+]?)(?P<currency>(?:[a-z]{0,2}[$€£¥₹] ?)?)"
-    r"(?P<digits>-?(?:\d{1,3}(?:[, ]\d{3})+(?:\.\d+)?|\d*[.,]?\d+))"
-    r" ?(?P<scale>thousand|million|billion)? ?(?P<unit>[%°$€£]|(?:sq )?[a-z][a-z/]*[23]?)?"
+    r"(?P<sign>[-+(]?)(?P<currency>(?:[a-z]{0,2}[$€£¥₹] ?)?)(?P<minus>-?)"
+    r"(?:(?P<point>[1-9]\d{0,2}(?:[, ]\d{3})+(?:\.\d+)?|(?:0|[1-9]\d*)?\.\d+|0|[1-9]\d*)"
+    r"|(?P<comma>(?:0|[1-9]\d*|[1-9]\d{0,2}(?:[. ]\d{3})+),\d+))"
+    r"(?: ?(?P<scale>thousand|million|billion))?"
+    r"(?P<unit> ?[%°$€£]| (?:sq )?[a-z][a-z/]*[23]?|[a-z]{2,3})?\)?"
 )
 
 
@@ -42,7 +45,7 @@ class Date(NamedTuple):
 
 
 class Quantity(NamedTuple):
-    amount: float
+    amount: Decimal
     unit: str
     decimals: int
 
@@ -80,20 +83,23 @@ def canonical(gold: str) -> Meaning:
         return spelt[0]
     is_name = re.search(r" [A-Z]", gold) or text.startswith(NUMERALS)  # '2012 Olympics'
     found = None if is_name else quantity(text)
-    return round(found.amount, 6) if found else literal(text)
+    return round(float(found.amount), 6) if found else literal(text)
 
 
 def quantity(text: str) -> Quantity | None:
-    """'$1,234.50', '3rd', '7,5 km', 'two years'."""
+    """'$1,234.50', '3rd', '7,5 km' or 'two years', but not a code such as '007' or '12b'."""
     first, space, rest = text.partition(" ")
     if first in NUMERALS and " " not in rest:
         text = f"{NUMERALS.index(first)}{space}{rest}"
     match = _QUANTITY.fullmatch(text)
     if not match or dates(text):
         return None
-    digits = re.sub(r"[, ](?=\d{3}\b)", "", match["digits"]).replace(",", ".")
-    amount = float(digits) * _SCALES.get(match["scale"], 1) * (-1 if match["sign"] == "-" else 1)
-    unit = match["currency"].strip() or match["unit"] or ""
+    digits = re.sub(
+        "[, ]", "", match["point"] or re.sub("[. ]", "", match["comma"]).replace(",", ".")
+    )
+    sign = -1 if match["sign"] in ("-", "(") or match["minus"] else 1
+    amount = sign * Decimal(digits) * _SCALES.get(match["scale"], 1)
+    unit = (match["currency"] or match["unit"] or "").strip()
     return Quantity(amount, unit, 0 if match["scale"] else len(digits.partition(".")[2]))
 
 

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-import csv
 import json
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from tableagent.errors import TableAgentError
-from tableagent.evaluation.cases import Case
+from tableagent.errors import TableAgentError, TableError
+from tableagent.evaluation.cases import Case, conversations
 from tableagent.records import Task
+from tableagent.tables.duck import connect
+from tableagent.tables.grid import Grid, as_text
+from tableagent.tables.readers import Reading, read_file
 
 _VERDICTS = dict.fromkeys(("true", "yes", "1"), "true") | dict.fromkeys(
     ("false", "no", "0"), "false"
@@ -20,8 +24,15 @@ _TASKS: tuple[Task, ...] = ("answer", "verify", "explain")
 
 def read_questions(file: Path, data: str | None = None) -> list[Case]:
     """`data` is the table of the questions that name none, or the folder of those they name."""
+    read = _json_lines if file.suffix.lower() in (".jsonl", ".ndjson") else _sheet
+    try:
+        entries = [each for each in read(file) if any(value != "" for value in each.values())]
+    except (OSError, ValueError, TableError) as error:
+        raise TableAgentError(f"Can't read the questions in {file}: {error}.") from error
+    if data and "://" not in data and not Path(data).exists():
+        raise TableAgentError(f"--data names {data}, which does not exist.")
     cases = []
-    for number, entry in enumerate(_entries(file), start=1):
+    for number, entry in enumerate(entries, start=1):
         fields = {name.strip().lower(): value for name, value in entry.items()}
         try:
             cases.append(_case(str(number), fields, file.parent, data))
@@ -32,14 +43,44 @@ def read_questions(file: Path, data: str | None = None) -> list[Case]:
     [(id, count)] = Counter(case.id for case in cases).most_common(1)
     if count > 1:
         raise TableAgentError(f"{count} questions of {file} have the id '{id}'; make ids unique.")
+    if any(len({case.table for case in turns}) > 1 for turns in conversations(cases)):
+        raise TableAgentError(f"A conversation in {file} changes tables; name the same throughout.")
     return cases
 
 
-def _entries(file: Path) -> list[dict[str, Any]]:
-    with file.open(encoding="utf-8-sig", newline="") as lines:
-        if file.suffix.lower() == ".jsonl":
-            return [json.loads(line) for line in lines if line.strip()]
-        return list(csv.DictReader(lines))
+def _json_lines(file: Path) -> Iterator[dict[str, Any]]:
+    for number, line in enumerate(file.read_text(encoding="utf-8-sig").split("\n"), start=1):
+        try:
+            # A number stays as written: its decimals say how exact the answer must be.
+            entry = json.loads(line, parse_float=str) if line.strip() else {}
+        except ValueError:
+            entry = None
+        if not isinstance(entry, dict):
+            raise ValueError(f"line {number} is not a JSON object")
+        yield entry
+
+
+def _sheet(file: Path) -> Iterator[dict[str, Any]]:
+    """The cells as written. Tidying would take a question that begins 'Total' for a total row."""
+    with connect() as connection, ExitStack() as cleanup:
+        _, part = next(read_file(file, file.name, Reading(connection, {}, cleanup)))
+        if isinstance(part, Grid):
+            rows = iter([part.header, *(row.cells for row in part.rows)])
+        else:
+            scanned = connection.execute(f"SELECT * FROM {part.relation}").fetchall()
+            rows = iter([list(part.header), *([as_text(cell) for cell in row] for row in scanned)])
+    header = next(
+        (row for row in rows if {"question", "statement"} & {c.lower() for c in row}), None
+    )
+    if header is None:
+        raise ValueError("it has no column 'question' or 'statement'")
+    named = max(at for at, name in enumerate(header, start=1) if name)
+    for row in rows:
+        if any(row[named:]):
+            raise ValueError(
+                f"the row of '{row[0]}' has more cells than the header; quote its commas"
+            )
+        yield dict(zip(header, row, strict=True))
 
 
 def _case(number: str, fields: dict[str, Any], home: Path, data: str | None) -> Case:
@@ -55,7 +96,7 @@ def _case(number: str, fields: dict[str, Any], home: Path, data: str | None) -> 
         raise ValueError(f"has the task '{named}'; use {', '.join(_TASKS)}")
     if not text("answer"):
         raise ValueError("has no 'answer'; write none or unanswerable if that is the right one")
-    gold = (text("answer"),) if task == "explain" else _items(fields["answer"])
+    gold = (text("answer"),) if task == "explain" else _items(fields["answer"]) or ("none",)
     if task == "verify" and text("answer").lower() != "unanswerable":
         if text("answer").lower() not in _VERDICTS:
             raise ValueError("is a statement, so its answer must be true, false or unanswerable")
@@ -82,10 +123,12 @@ def _items(value: Any) -> tuple[str, ...]:
 
 def _tables(names: tuple[str, ...], home: Path, data: str | None) -> tuple[str, ...]:
     if not names:
-        if data is None:
+        if data is None or Path(data).is_dir():
             raise ValueError("names no table; add a 'table' column, or give one with --data")
         return (data,)
-    folder = Path(data) if data and Path(data).is_dir() else home
+    if data and not Path(data).is_dir():
+        raise ValueError("names its own table, so --data must be a folder or be left out")
+    folder = Path(data) if data else home
     for name in names:
         if "://" not in name and not (folder / name).exists():
             raise ValueError(f"names the table {folder / name}, which does not exist")

@@ -76,11 +76,16 @@ def _same_meaning(value: str, wanted: str) -> bool:
         return True
     given, right = quantity(value), quantity(wanted)
     if not (given and right):
-        return not set(dates(value)).isdisjoint(dates(wanted))
+        return not _days(value).isdisjoint(_days(wanted))
     if given.unit and right.unit and given.unit.removesuffix("s") != right.unit.removesuffix("s"):
         return False
     rounding = 0.5 * 10**-right.decimals if right.decimals else 0
     return abs(given.amount - right.amount) <= rounding + 1e-9
+
+
+def _days(text: str) -> set[Date]:
+    """SQL gives a month as its first day."""
+    return {date._replace(day=date.day or 1) for date in dates(text)}
 
 
 def _same_choice(question: str, value: str, wanted: str) -> bool:

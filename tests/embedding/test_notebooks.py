@@ -1,0 +1,42 @@
+import json
+from pathlib import Path
+
+import nbformat
+import pytest
+from fakes import Fault, agreeing, role
+from nbclient import NotebookClient
+
+FOLDER = Path(__file__).parents[2] / "notebooks"
+SHOWN = {
+    "quick-start": ["Delta Tee\nanswered", "Kyoto Oxford", "True", "8795", "Tundra Flannel"],
+    "chat-agent": ["And the worst? Kyoto Oxford", "It is the Delta Tee.", "Status: answered"],
+    "new-strategy": ["doubt_empty", "careful against sql", "Who designed the Mesa Tee?"],
+}
+
+
+def tool_call():
+    function = {"name": "ask_tables", "arguments": '{"question": "Which shirt sold best?"}'}
+    calls = [{"id": "1", "type": "function", "function": function}]
+    choice = {"index": 0, "message": {"role": "assistant", "tool_calls": calls}}
+    return Fault(raw=json.dumps({"choices": [{**choice, "finish_reason": "tool_calls"}]}).encode())
+
+
+@pytest.mark.parametrize("notebook", sorted(FOLDER.glob("*.ipynb")), ids=lambda file: file.stem)
+def test_it_runs(notebook, serve_model, respond, monkeypatch):
+    def reply(prompt):
+        if prompt.startswith("You help the staff"):
+            return "It is the Delta Tee." if "Status: answered" in prompt else tool_call()
+        if role(prompt) == "call":
+            return "\n".join(f"{number}: yes" for number in range(13))
+        if "outsold Mexico's" in prompt:
+            return agreeing("SELECT MAX(units) > 0 FROM w", "true")(prompt)
+        return respond(prompt)
+
+    serve_model(reply)
+    monkeypatch.setenv("TABLEAGENT_MODEL", "openai:fake")
+    monkeypatch.setenv("OPENAI_API_KEY", "none")
+    document = nbformat.read(notebook, as_version=4)
+    NotebookClient(document, timeout=120, resources={"metadata": {"path": FOLDER}}).execute()
+    outputs = [output for cell in document.cells for output in cell.get("outputs", [])]
+    shown = "".join(each.get("text") or "".join(each.get("data", {}).values()) for each in outputs)
+    assert [text for text in SHOWN[notebook.stem] if text not in shown] == []
