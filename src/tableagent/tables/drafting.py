@@ -26,6 +26,7 @@ Runs = Callable[[Sequence[Row]], list[dict[int, Sums]]]
 
 _UNIT_HEADERS = words("currency ccy curr währung devise moneda unit units uom")
 _UNITLESS = words("id no number year month day week rank qty quantity count rate")
+_RATES = words("rate ratio avg average mean median per percent pct density")
 _AMOUNTS = words("qty quantity")
 
 
@@ -71,7 +72,7 @@ class Draft:
         self,
         counts: Sequence[Mapping[str, int]],
         runs: Runs,
-        typed: Callable[[int, Evidence], Typing] = lambda _, evidence: type_column(evidence),
+        typed: Callable[[int, Evidence], Typing | None] = lambda position, evidence: None,
     ) -> None:
         """Total rows have no say in a column's type, and only typed columns can be summed."""
 
@@ -81,7 +82,8 @@ class Draft:
                 left = Counter(cells)
                 left.subtract(row.cells[position] for row in rows)
                 kept = {text: max(count, 0) for text, count in left.items()} if rows else cells
-                self.typings.append(typed(position, self.evidence(position, kept)))
+                evidence = self.evidence(position, kept)
+                self.typings.append(typed(position, evidence) or type_column(evidence))
 
         rows = suspects_among(self.grid.rows)
         type_without(rows)
@@ -126,10 +128,14 @@ class Draft:
                     has_peers=peers,
                     filled_like_data=dated or len(own) * 2 > len(others),
                     among_values=bool(label) and self.typings[at].kind != "text",
+                    only_rates=all(self._is_rate(p) for p, a in amounts.items() if a is not None),
                     header=self.names[at],
                 )
             )
         return suspects
+
+    def _is_rate(self, position: int) -> bool:
+        return self.typings[position].unit == "%" or self.evidence(position, {}).named(_RATES)
 
     def table(self, relation: str, row_count: int, unwritten: Sequence[int] = ()) -> Table:
         descriptions = self.options.get("descriptions")

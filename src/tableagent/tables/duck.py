@@ -65,6 +65,11 @@ def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
+def is_pattern(path: Path) -> bool:
+    """Whether DuckDB would take this path for a glob, and perhaps read other files."""
+    return any(character in str(path) for character in "*?[")
+
+
 def select_rows(types: Mapping[str, str], rows: Iterable[Sequence[Any]]) -> str:
     """A query that gives these rows. JSON is by far the quickest way in from Python."""
     encoded = json.dumps(list(rows), default=_as_text, separators=(",", ":"))

@@ -52,7 +52,7 @@ class Grid:
     rows: list[Row]
     """A large file gives only its first, last and unusual rows."""
     name: str = ""
-    """Of the sheet, if the source has several."""
+    """Of the sheet, or of the table on a page."""
     header: list[str] = field(default_factory=list)
     """Empty until it is found, unless the source names its columns."""
     title: str | None = None
@@ -64,6 +64,7 @@ class Grid:
     details: list[str] = field(default_factory=list)
     readings: Readings = field(default_factory=Readings)
     complete: bool = True
+    hidden: bool = False
 
     @classmethod
     def of(cls, cells: Iterable[Sequence[str]], header: Sequence[str] = (), name: str = "") -> Grid:
@@ -79,6 +80,16 @@ class Grid:
     @property
     def width(self) -> int:
         return len(self.rows[0].cells) if self.rows else len(self.header)
+
+    def keep_columns(self, kept: Sequence[int]) -> None:
+        if 0 < len(kept) < len(self.header):
+            self.details.append(
+                f"Left out {counted(len(self.header) - len(kept), 'blank column')}."
+            )
+            self.header = [self.header[position] for position in kept]
+            self.units = {n: self.units[old] for n, old in enumerate(kept) if old in self.units}
+            for row in self.rows:
+                row.cells = [row.cells[position] for position in kept]
 
     def set_aside(self, rows: Sequence[Row], why: str, *, routine: bool = False) -> None:
         """Take rows out of the data, and say so."""
@@ -100,6 +111,30 @@ class Scan:
     in_place: Path | None = None
     usual_decimal: str | None = "."
     details: Sequence[str] = ()
+    empty_lines: Sequence[int] = ()
+    """The numbers of those near the start, which DuckDB skips."""
+    last_block: int = 0
+    """How many rows follow an empty line near the end."""
+
+
+Span = tuple[tuple[int, int], tuple[int, int]]
+"""The row and column of a merged area's first and last cell."""
+
+
+def fill_merged(cells: list[list[str]], spans: Iterable[Span]) -> None:
+    """A merged label belongs to every cell under it, but a merged amount counts once."""
+    for (top, left), (bottom, right) in spans:
+        if top < len(cells) and left < len(cells[top]):
+            text = cells[top][left]
+            if type(text) is not Stored or _is_label(text, cells, top, left):
+                for row in cells[top : bottom + 1]:
+                    row[left : right + 1] = [text] * len(row[left : right + 1])
+
+
+def _is_label(number: str, cells: Sequence[Sequence[str]], top: int, left: int) -> bool:
+    """A year, or a number in the first column or row, names a group of cells."""
+    leads = not any(cells[top][:left]) or not any(any(row) for row in cells[:top])
+    return leads or bool(re.fullmatch(r"(19|20)\d\d", number))
 
 
 def as_text(value: object) -> str:

@@ -10,8 +10,6 @@ import sys
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -40,16 +38,14 @@ def open_catalog(
     """Read a path, "-", an open file, a frame, or a list or dict of them; or open a database."""
     check(options)
     limits = limits or Limits()
-    named = _named(sources)
-    for _, source in named:
-        if database := _database(source, limits, options):
-            if len(named) == 1:
-                return database
-            database.close()
-            raise TableError("A database can't be joined with other sources; give it alone.")
+    # Imported here because its catalogs build on this package's.
+    from tableagent.tables import databases
+
+    if database := databases.connect(sources, limits, options):
+        return database
     backend = DuckBackend(limits)
     try:
-        tables = _load_all(backend, named, options)
+        tables = _load_all(backend, _named(sources), options)
         backend.lock()
     except BaseException:
         backend.close()
@@ -62,14 +58,6 @@ def _named(sources: Any) -> list[tuple[str | None, Any]]:
         return [(str(name), source) for name, source in sources.items()]
     many = isinstance(sources, list | tuple)
     return [(None, source) for source in (sources if many else [sources])]
-
-
-def _database(source: Any, limits: Limits, options: ReadOptions) -> Catalog | None:
-    if not find_spec("tableagent.tables.databases"):
-        return None
-    found: Catalog | None
-    found = import_module("tableagent.tables.databases").connect(source, limits, options)
-    return found
 
 
 def _load_all(

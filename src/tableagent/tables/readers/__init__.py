@@ -18,6 +18,7 @@ from tableagent.tables.duck import Connection
 from tableagent.tables.grid import Grid, Scan
 from tableagent.tables.options import ReadOptions
 from tableagent.tables.readers.archives import check_archive, unpack
+from tableagent.tables.readers.sheets import chosen
 
 _READERS = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".psv", ".txt"), "delimited"),
@@ -42,11 +43,16 @@ class Reading:
     options: ReadOptions
     cleanup: ExitStack = field(default_factory=ExitStack)
     _files: int = 0
+    _tables: int = 0
 
     def scratch_file(self) -> Path:
         """A path that is removed once loading ends."""
         self._files += 1
         return self._folder / str(self._files)
+
+    def new_table(self) -> str:
+        self._tables += 1
+        return f"source{self._tables}"
 
     def is_scratch(self, path: Path) -> bool:
         return self._files > 0 and path.parent == self._folder
@@ -81,7 +87,7 @@ def read_file(path: Path, name: str, reading: Reading, packed: bool = False) -> 
         raise TableError("it is an archive within an archive. Unpack it first")
     read: Callable[[Path, Reading], list[Grid | Scan]]
     read = import_module(f"{__name__}.{kind}").read
-    for table in read(path, reading):
+    for table in chosen(read(path, reading), reading.options.get("sheet")):
         yield stem, table
 
 

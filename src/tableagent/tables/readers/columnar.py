@@ -11,7 +11,7 @@ from typing import Any
 import duckdb
 
 from tableagent.errors import TableError
-from tableagent.tables.duck import identifier, kind_of, reason
+from tableagent.tables.duck import identifier, is_pattern, kind_of, reason
 from tableagent.tables.folding import literal
 from tableagent.tables.grid import Grid, Scan, as_text, check_size
 from tableagent.tables.readers import Reading
@@ -23,14 +23,14 @@ _UNNAMED = re.compile(r"Unnamed: \d+(_level_\d+)?")
 
 def read(path: Path, reading: Reading) -> list[Grid | Scan]:
     path = path.resolve()
-    if re.search(r"[*?\[]", str(path)):
-        # DuckDB would take the name for a pattern, and might read other files.
+    if is_pattern(path):
         path = Path(shutil.copyfile(path, reading.scratch_file()))
     file = literal(str(path))
     try:
-        [(unpacked,)] = reading.connection.execute(
-            f"SELECT sum(greatest(total_uncompressed_size, num_values // 8)) FROM parquet_metadata({file})"
-        ).fetchall()
+        [(unpacked,)] = reading.connection.execute(f"""
+            SELECT sum(greatest(total_uncompressed_size, num_values // 8))
+            FROM parquet_metadata({file})
+        """).fetchall()
         check_expansion(path.stat().st_size, unpacked or 0)
         relation = f"read_parquet({file}, hive_partitioning = false)"
         return [_table(relation, reading, None if reading.is_scratch(path) else path)]
@@ -52,7 +52,7 @@ def read_frame(frame: Any, reading: Reading) -> Grid | Scan:
         frame = frame.to_frame() if hasattr(frame, "to_frame") else frame.lazy().collect()
     if not len(getattr(frame, "columns", "?")):
         raise TableError("it is empty")
-    table = f"frame_{id(frame)}_{len(reading.connection.execute('SHOW TABLES').fetchall())}"
+    table = reading.new_table()
     try:
         reading.connection.register("given", frame)
         reading.connection.execute(f"CREATE TABLE {table} AS FROM given")
@@ -101,11 +101,11 @@ def _table(
         for name, sql_type in zip(header or names, types, strict=True)
         if sql_type == "TIMESTAMP WITH TIME ZONE"
     ]
-    most = max(SMALL_CELLS // len(names), 10)
+    most = SMALL_CELLS // len(names)
     [(count,)] = reading.connection.execute(f"SELECT count(*) FROM {relation}").fetchall()
     if count > most:
         if relation.startswith("read_parquet") and not path:
-            copy = f"copy_{reading.scratch_file().name}"
+            copy = reading.new_table()
             reading.connection.execute(f"CREATE TABLE {copy} AS FROM {relation}")
             relation = copy
         number = "file_row_number" if path else "rowid"

@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 import csv
-import re
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 import duckdb
 
 from tableagent.errors import TableError
+from tableagent.tables.duck import Connection, is_pattern
 from tableagent.tables.folding import literal
 from tableagent.tables.grid import Grid, Scan, check_size
 from tableagent.tables.readers import Reading
 from tableagent.tables.readers.dialect import Dialect, lines_of, sniff
-from tableagent.tables.readers.text import decode, encoding_of
+from tableagent.tables.readers.text import checked, decode, encoding_of
 from tableagent.tables.wording import quoted
 
 SMALL_BYTES = 2**20
 _HEAD_BYTES = 2**18
+_TAIL_BYTES = 4096
 _NAMES = {"\t": "tabs", ";": "semicolons", ",": "commas", "\x1f": "nothing (one column)"}
 
 
@@ -67,57 +69,65 @@ def _report_swallowed(grid: Grid, dialect: Dialect) -> None:
 def _scan(path: Path, reading: Reading) -> Scan:
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES)
+        file.seek(max(0, path.stat().st_size - _TAIL_BYTES))
+        _, gap, last_block = file.read().replace(b"\r", b"").rstrip().rpartition(b"\n\n")
     encoding = encoding_of(head)
-    text = decode(
-        head.decode(encoding, "ignore").encode() if b"\0" in head[:99] or b"\n" in head else head,
-        "utf-8",
-    )
+    text = checked(head.decode(encoding, "replace"))
     dialect, declared = sniff(text)
     rows = list(islice(dialect.rows(lines_of(text)), 1000))
-    width = max(map(len, rows))
-    table = f"scanned_{reading.scratch_file().name}"
     padded = text.count(dialect.separator + " ") * 2 > text.count(dialect.separator)
-    try:
-        if not encoding.startswith("utf-8") or re.search(r"[*?\[]", str(path)):
-            raise duckdb.InvalidInputException
-        _load(reading, table, path, dialect, width, declared, padded)
-    except (
-        duckdb.InvalidInputException,
-        duckdb.ConversionException,
-        duckdb.NotImplementedException,
-    ):
+    table = reading.new_table()
+    load = partial(_load, reading.connection, table, skip=int(declared), padded=padded)
+    width = max(map(len, rows[declared:]), default=1) or 1
+    if not (encoding.startswith("utf-8") and load(path, dialect, width)):
         # DuckDB takes only regular UTF-8, so anything else is first rewritten as that.
         encoding = encoding_of(_unusual_lines(path)) if encoding == "utf-8" else encoding
         regular = reading.scratch_file()
         width = _rewrite(path, encoding, dialect, regular)
-        _load(reading, table, regular, Dialect(","), width, declared, padded, parallel=False)
+        if not load(regular, Dialect(","), width):
+            raise TableError("it has a row over the limit of 2 MB. Look for an unclosed quote")
+    empty = [number for number, row in enumerate(rows, 1) if not row and width > 1]
     return Scan(
-        table, usual_decimal=_usual_decimal(dialect), details=[_described(dialect, encoding)]
+        table,
+        usual_decimal=_usual_decimal(dialect),
+        details=[_described(dialect, encoding)],
+        empty_lines=[1] * declared + empty,
+        last_block=len(last_block.splitlines()) if gap else 0,
     )
 
 
 def _load(
-    reading: Reading,
+    connection: Connection,
     table: str,
     path: Path,
     dialect: Dialect,
     width: int,
-    declared: bool,
+    skip: int,
     padded: bool,
-    parallel: bool = True,
-) -> None:
+) -> bool:
     """As text, in an explicit dialect: DuckDB's own guesses lose rows and digits."""
     check_size(1, width)
+    if is_pattern(path):
+        return False
     columns = ", ".join(f"w{position}: 'VARCHAR'" for position in range(width))
     cells = "nullif(trim(COLUMNS(*)), '') AS '\\0'" if padded else "*"
-    reading.connection.execute("RESET GLOBAL threads")
-    reading.connection.execute(f"""
-        CREATE TABLE {table} AS SELECT {cells} FROM read_csv({literal(str(path))},
-            auto_detect = false, header = false, skip = {int(declared)}, columns = {{{columns}}},
-            delim = {literal(dialect.separator)}, quote = '"',
-            escape = {literal(dialect.escape or '"')}, compression = 'none',
-            hive_partitioning = false, null_padding = true, parallel = {parallel})
-    """)
+    connection.execute("RESET GLOBAL threads")
+    # Short rows can't be padded in parallel where quoted cells hold line breaks.
+    for short_rows, parallel in ((True, True), (False, True), (True, False)):
+        try:
+            connection.execute(f"""
+                CREATE TABLE {table} AS SELECT {cells} FROM read_csv({literal(str(path))},
+                    auto_detect = false, header = false, skip = {skip}, columns = {{{columns}}},
+                    delim = {literal(dialect.separator)}, quote = '"', compression = 'none',
+                    escape = {literal(dialect.escape or '"')}, hive_partitioning = false,
+                    null_padding = {short_rows}, parallel = {parallel})
+            """)
+        except duckdb.Error as error:
+            if isinstance(error, duckdb.OutOfMemoryException):
+                raise
+        else:
+            return True
+    return False
 
 
 def _unusual_lines(path: Path) -> bytes:

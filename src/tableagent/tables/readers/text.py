@@ -14,7 +14,8 @@ _USUAL_ENCODINGS = (
     *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "koi8-r"),
     *("cp932", "gb18030", "cp949", "big5"),
 )
-_CONTROL = re.compile(r"[\x01-\x08\x0e-\x19\x1c-\x1f]")
+_CONTROL = re.compile(r"[\x01-\x08\x0e-\x19\x1c-\x1f\ufffd]")
+_NOT_TEXT = "it is binary, or text in no usual encoding. Save it as UTF-8 CSV"
 MAX_BYTES = 2**29
 """For a page or JSON file, which is read whole into memory."""
 
@@ -26,14 +27,18 @@ def encoding_of(data: bytes) -> str:
 
 def decode(data: bytes, encoding: str) -> str:
     try:
-        text = data.decode(encoding).removeprefix("\ufeff")
+        return checked(data.decode(encoding))
     except UnicodeError:
-        text = None
-    if text is None or len(_CONTROL.findall(text, 0, 4000)) * 50 > len(text[:4000]):
-        raise TableError("it is binary, or text in no usual encoding. Save it as UTF-8 CSV")
-    if not text.strip("\0 \t\r\n"):
+        raise TableError(_NOT_TEXT) from None
+
+
+def checked(text: str) -> str:
+    start = text[:4000]
+    if len(_CONTROL.findall(start)) * 50 > len(start) or start.count("\0") * 4 > len(start) * 3:
+        raise TableError(_NOT_TEXT)
+    if not text.strip("\ufeff \t\r\n"):
         raise TableError("it is empty")
-    return text
+    return text.removeprefix("\ufeff")
 
 
 def read_text(path: Path) -> str:

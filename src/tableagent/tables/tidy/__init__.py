@@ -16,26 +16,35 @@ AMONG_THE_DATA = (
     body.set_footers_aside,
     body.name_sections,
     body.report_long_rows,
+    body.drop_blank_columns,
 )
 
 
 def tidy(grid: Grid, header_row: int | None) -> list[Grid]:
     """The tables in a grid: one, unless others are stacked below it."""
+    laid_out = not grid.header
+    find_header(grid, header_row)
+    if not laid_out or not grid.header:
+        return [grid] if grid.header else []
+    tables = [grid]
+    while rest := body.split_off_next_table(tables[-1]):
+        find_header(rest, None)
+        tables.append(rest)
+    for table in tables:
+        clear_body(table)
+    return tables
+
+
+def find_header(grid: Grid, header_row: int | None) -> None:
     grid.readings.add(cell for row in grid.rows for cell in row.cells)
-    if grid.header:
-        body.drop_blank_rows(grid)
-        return [grid]
-    if header_row is not None:
+    if header_row is not None and not grid.header:
         header.take_chosen_header(grid, header_row)
     body.drop_blank_rows(grid)
-    tables = []
-    rest: Grid | None = grid
-    while rest and (rest.rows or rest.header):
-        if not rest.header:
-            for step in ABOVE_THE_DATA:
-                step(rest)
-        table, rest = rest, body.split_off_next_table(rest)
-        for step in AMONG_THE_DATA:
-            step(table)
-        tables.append(table)
-    return tables
+    if grid.rows and not grid.header:
+        for step in ABOVE_THE_DATA:
+            step(grid)
+
+
+def clear_body(grid: Grid) -> None:
+    for step in AMONG_THE_DATA:
+        step(grid)

@@ -36,8 +36,6 @@ def drop_blank_rows(grid: Grid) -> None:
 
 def split_off_next_table(grid: Grid) -> Grid | None:
     """A gap and then a new header start another table."""
-    if not grid.complete:
-        return None
     for start, row in enumerate(grid.rows):
         if row.after_gap and start and _starts_table(grid, start):
             rest = Grid(grid.rows[start:], grid.name, usual_decimal=grid.usual_decimal)
@@ -155,3 +153,10 @@ def report_long_rows(grid: Grid) -> None:
             f"Cells beyond the header are kept in extra columns ({counted(len(long), 'row')}, "
             f"first row {long[0].number}: {quoted([long[0].text])}); a separator may be unquoted."
         )
+
+
+def drop_blank_columns(grid: Grid) -> None:
+    """Margins and spacers, which have neither a name nor a value."""
+    kept = [p for p, name in enumerate(grid.header) if name or any(r.cells[p] for r in grid.rows)]
+    if grid.complete:
+        grid.keep_columns(kept)

@@ -99,7 +99,8 @@ def _spans_part(rows: Sequence[Row], width: int) -> bool:
     if under.after_gap or under.label:
         return False
     start = row.cells.index(row.filled[0])
-    return any(under.cells[:start]) and 1 < _extent(row) < width
+    repeats = len(set(under.filled)) < len(under.filled)
+    return any(under.cells[:start]) and (1 < _extent(row) < width or repeats)
 
 
 def _is_data(grid: Grid, row: Row, below: Sequence[Row]) -> bool:

@@ -13,6 +13,7 @@ from tableagent.tables.kinds.units import measure
 
 Shape = Literal["blank", "text", "number", "date", "clock"]
 _YEAR = re.compile(r"(1[6-9]|20)\d\d")
+_ALSO_NAMES = ("total", "totals", "subtotal", "current", "present", "x", "error")
 _LOOK_AHEAD = 30
 
 
@@ -54,5 +55,5 @@ def names_columns(grid: Grid, row: Row, below: Sequence[Row]) -> bool:
                 return False
         elif shape(grid, text) == usual:
             return False
-        labelled += not is_blank(text)
+        labelled += not is_blank(text) and (not is_status(text) or text.lower() in _ALSO_NAMES)
     return labelled * 2 > len(columns)

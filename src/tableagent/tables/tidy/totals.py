@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -62,6 +63,8 @@ class Suspect:
     """Whether it has its own values in the other columns of text, as a record would."""
     among_values: bool
     """Whether its label stands in a column of numbers or dates."""
+    only_rates: bool
+    """Whether it has no value that a sum could be checked against."""
     header: str
 
 
@@ -101,7 +104,21 @@ def confirm(suspects: Sequence[Suspect], below: Mapping[int, Sums]) -> list[Row]
         else:
             own = {column: Sums(value, 1, value) for column, value in suspect.values.items()}
             section, so_far = _merged([section, own]), _merged([so_far, own])
-    return totals
+    return _by_majority(suspects, {row.number for row in totals})
+
+
+def _by_majority(suspects: Sequence[Suspect], totals: set[int]) -> list[Row]:
+    """A label that recurs is a total's everywhere or nowhere, whatever chance made of one sum."""
+    verdicts = defaultdict(list)
+    for suspect in suspects:
+        verdicts[suspect.label].append(suspect.row.number in totals)
+    shares = {label: sum(each) / len(each) for label, each in verdicts.items()}
+    return [
+        suspect.row
+        for suspect in suspects
+        if shares[suspect.label] > 0.6
+        or (suspect.row.number in totals and suspect.last and not suspect.filled_like_data)
+    ]
 
 
 def _merged(runs: Sequence[Mapping[int, Sums]]) -> dict[int, Sums]:
@@ -133,7 +150,7 @@ def _is_total(suspect: Suspect, runs: Sequence[Mapping[int, Sums]], after_others
     # A total that doesn't add up is stale, rounded, or covers rows that aren't shown.
     merged = suspect.row.cells.count(suspect.row.filled[0]) > 1
     named = exact or text.startswith("total ") or bool(_ENDS_IN_TOTAL.search(text))
-    stands_out = (exact and not suspect.values) or _stands_out(suspect, runs[1])
+    stands_out = (exact and suspect.only_rates) or _stands_out(suspect, runs[1])
     return named and (merged or (suspect.last and stands_out))
 
 

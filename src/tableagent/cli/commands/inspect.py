@@ -1,0 +1,78 @@
+"""tableagent inspect"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tableagent.cli.options import read_options, reading
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+    from tableagent.tables import TableReport
+
+_EXAMPLES = 3
+
+
+@click.command("inspect")
+@click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
+@click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
+@click.option("--prompt", metavar="QUESTION", help="Print what a model would see for a question.")
+@read_options
+def command(sources: tuple[str, ...], as_json: bool, prompt: str | None, **options: Any) -> None:
+    """Show how tables are read, and every decision made."""
+    import json
+    from contextlib import closing
+
+    from rich.console import Console
+
+    from tableagent.limits import Limits
+    from tableagent.tables import open_catalog
+
+    with closing(open_catalog(list(sources), **reading(options))) as catalog:
+        if prompt is not None:
+            click.echo(catalog.view(prompt, Limits().table_tokens).text)
+        elif as_json:
+            click.echo(json.dumps([report.model_dump() for report in catalog.describe()], indent=2))
+        else:
+            console = Console(markup=False, emoji=False, highlight=False)
+            for report in catalog.describe():
+                console.print(*_parts(report), "", sep="\n")
+            for join in catalog.joins(catalog.relevant_tables("", 8)):
+                console.print(f"Likely join: {_line(join)}")
+
+
+def _parts(report: TableReport) -> list[RenderableType]:
+    from rich.table import Table
+    from rich.text import Text
+
+    from tableagent.tables.wording import clip, counted
+
+    size = [] if report.row_count is None else [counted(report.row_count, "row")]
+    facts = ", ".join([*size, counted(len(report.columns), "column")])
+    origin = f" from {report.source}" if report.source else ""
+    heading = Text.assemble((_line(report.name), "bold"), " ", _line(f"({facts}{origin})"))
+    columns = Table(
+        "column", "type", "first cells", box=None, header_style="dim", padding=(0, 2, 0, 2)
+    )
+    decisions = [Text(f"- {_line(decision)}") for decision in report.decisions]
+    for position, column in enumerate(report.columns):
+        kind = column.kind + (f" in {column.unit}" if column.unit else "")
+        cells = [clip(row[position], 22) for row in report.rows if row[position]][:_EXAMPLES]
+        style = "yellow" if column.doubt else ""
+        columns.add_row(_line(column.name), Text(_line(kind), style), " · ".join(cells))
+        for decision in [*column.decisions, *filter(None, [column.description])]:
+            named = decision if f'"{column.name}"' in decision else f"{column.name}: {decision}"
+            decisions.append(Text(f"- {_line(named)}"))
+        if column.doubt:
+            decisions.append(Text(f"? {_line(column.doubt)}", "yellow"))
+    about = [Text(_line(text), "italic") for text in (report.title, report.description) if text]
+    return [heading, *about, columns, *decisions]
+
+
+def _line(text: str) -> str:
+    from tableagent.tables.wording import clip
+
+    return clip(text, 1000)

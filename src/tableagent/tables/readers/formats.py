@@ -1,0 +1,124 @@
+"""The number formats that change what a cell means: percentages, currencies, units and codes."""
+
+from __future__ import annotations
+
+import io
+import re
+import zipfile
+from collections.abc import Iterator
+from decimal import Decimal
+from functools import lru_cache
+from pathlib import Path, PurePosixPath
+
+from lxml import etree
+
+from tableagent.tables.grid import check_size
+from tableagent.tables.kinds.cells import Stored
+from tableagent.tables.kinds.units import known_unit
+
+Formats = dict[tuple[int, int], str]
+"""Format codes by row and column, from 0."""
+
+_BUILT_IN = {"9": "0%", "10": "0.00%"}
+_PLACE = re.compile(rb'\br="([A-Z]{1,3})(\d+)"')
+_STYLED = re.compile(rb'<(?:\w+:)?c (?=[^>]*\br="([A-Z]+)(\d+)")[^>]*\bs="(\d+)"')
+_FILLED = re.compile(rb"<(?:\w+:)?c [^>]*[^/]>")
+_LITERAL = re.compile(r'\[\$([^\]-]*)[^\]]*\]|"([^"]*)"|\[[^\]]*\]|[_*].|([$€£¥₹₩₽])')
+
+
+def shown(text: str, code: str) -> str:
+    """A stored number with what its format adds to it, and without the format's rounding."""
+    if type(text) is not Stored:
+        return text
+    percent, digits, unit = _meaning(code)
+    if percent:
+        return Stored(f"{Decimal(text).scaleb(2):f}%")
+    if digits and text.isdigit():
+        return text.zfill(digits)
+    if unit and not unit[0].isalpha() and unit[0] not in "%°":
+        return Stored(f"-{unit}{text[1:]}" if text[0] == "-" else f"{unit}{text}")
+    return Stored(f"{text} {unit}") if unit else text
+
+
+@lru_cache(1024)
+def _meaning(code: str) -> tuple[bool, int, str]:
+    positive = code.partition(";")[0]
+    bare = _LITERAL.sub("", positive)
+    words = ("".join(groups).strip() for groups in _LITERAL.findall(positive))
+    unit = next((word for word in words if known_unit(word) and word not in ("K", "B")), "")
+    scaled = bool(re.search(r"[0#],+(?![0#,])", bare))
+    return "%" in bare, len(bare) if re.fullmatch("00+", bare) else 0, "" if scaled else unit
+
+
+def xlsx_formats(path: Path) -> dict[str, Formats]:
+    """By sheet. It also refuses a sheet whose far-flung cells would fill the memory."""
+    with zipfile.ZipFile(path) as archive:
+        if "xl/workbook.xml" not in archive.namelist():
+            return {}
+        codes = _style_codes(archive)
+        found = {}
+        for name, member in _sheets(archive):
+            xml = archive.read(member)
+            _check_extent(xml)
+            found[name] = {
+                (int(row) - 1, _column_number(letters)): codes[style]
+                for letters, row, style in (_STYLED.findall(xml) if codes else ())
+                if style in codes
+            }
+        return found
+
+
+def parse_xml(data: bytes) -> etree._Element:
+    return etree.fromstring(data, etree.XMLParser(resolve_entities=False, no_network=True))
+
+
+def _style_codes(archive: zipfile.ZipFile) -> dict[bytes, str]:
+    if "xl/styles.xml" not in archive.namelist():
+        return {}
+    styles = parse_xml(archive.read("xl/styles.xml"))
+    codes = _BUILT_IN | {
+        custom.get("numFmtId", ""): custom.get("formatCode", "")
+        for custom in styles.iterfind("{*}numFmts/{*}numFmt")
+    }
+    used = (codes.get(xf.get("numFmtId", ""), "") for xf in styles.iterfind("{*}cellXfs/{*}xf"))
+    return {str(style).encode(): code for style, code in enumerate(used) if any(_meaning(code))}
+
+
+def _sheets(archive: zipfile.ZipFile) -> Iterator[tuple[str, str]]:
+    links = parse_xml(archive.read("xl/_rels/workbook.xml.rels"))
+    targets = {link.get("Id"): link.get("Target", "") for link in links}
+    for sheet in parse_xml(archive.read("xl/workbook.xml")).iterfind("{*}sheets/{*}sheet"):
+        link = next((value for key, value in sheet.items() if str(key).endswith("}id")), None)
+        member = str(PurePosixPath("/xl", targets.get(str(link), ""))).lstrip("/")
+        if member in archive.namelist():
+            yield sheet.get("name", ""), member
+
+
+def _check_extent(xml: bytes) -> None:
+    places = _PLACE.findall(b"".join(_FILLED.findall(xml)))
+    rows = max((int(row) for _, row in places), default=0)
+    check_size(rows, max(map(_column_number, {letters for letters, _ in places}), default=0) + 1)
+
+
+def _column_number(letters: bytes) -> int:
+    number = 0
+    for letter in letters:
+        number = number * 26 + letter - ord("A") + 1
+    return number - 1
+
+
+def xls_formats(path: Path) -> dict[str, Formats]:
+    import xlrd
+
+    with xlrd.open_workbook(str(path), formatting_info=True, logfile=io.StringIO()) as book:
+        used = (book.format_map[xf.format_key].format_str or "" for xf in book.xf_list)
+        codes = {style: code for style, code in enumerate(used) if any(_meaning(code))}
+        return {
+            sheet.name: {
+                (row, column): codes[style]
+                for row in range(sheet.nrows)
+                for column in range(sheet.ncols)
+                if (style := sheet.cell_xf_index(row, column)) in codes
+            }
+            for sheet in book.sheets()
+        }

@@ -1,0 +1,79 @@
+"""The tables of a web page."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from lxml import etree
+
+from tableagent.errors import TableError
+from tableagent.tables.grid import MAX_COLUMNS, Grid, Scan, check_size
+from tableagent.tables.readers import Reading
+from tableagent.tables.readers.text import read_text
+
+_BREAK = "\ue000"
+_UNSEEN = "//script | //style | //*[contains(translate(@style, ' ', ''), 'display:none')]"
+
+
+def read(path: Path, reading: Reading) -> list[Grid | Scan]:
+    page = _parsed(read_text(path))
+    tables = [] if page is None else page.iter("table")
+    innermost = [table for table in tables if not _is_layout(table)]
+    grids: list[Grid | Scan] = [_grid(table, n) for n, table in enumerate(innermost, 1)]
+    if not grids:
+        raise TableError("it is a page with no <table> in it")
+    return grids
+
+
+def _parsed(text: str) -> etree._Element | None:
+    parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, no_network=True)
+    page: etree._Element | None = etree.fromstring(text.encode(errors="replace"), parser)
+    if page is not None:
+        for element in page.xpath(_UNSEEN):  # type: ignore[union-attr]
+            if element.tag not in ("td", "th", "tr", "table"):  # type: ignore[union-attr]
+                element.clear(keep_tail=True)  # type: ignore[union-attr,call-arg]
+        for element in page.iter("br", "p", "li", "div"):
+            element.tail = _BREAK + (element.tail or "")
+    return page
+
+
+def _rows(table: etree._Element) -> list[etree._Element]:
+    places = ("thead/tr", "tr", "tbody/tr", "tfoot/tr")
+    return [row for place in places for row in table.iterfind(place)]
+
+
+def _is_layout(table: etree._Element) -> bool:
+    return table.find(".//table") is not None and len(_rows(table)) < 3
+
+
+def _grid(table: etree._Element, number: int) -> Grid:
+    rows = _rows(table)
+    cells: list[dict[int, str]] = [{} for _ in rows]
+    width = 0
+    for top, row in enumerate(rows):
+        left = 0
+        for cell in row.iterchildren("td", "th"):
+            while left in cells[top]:
+                left += 1
+            across, text = _span(cell, "colspan"), _text(cell)
+            width = max(width, left + across)
+            check_size(len(rows), width)
+            for spanned in cells[top : top + _span(cell, "rowspan")]:
+                spanned.update(dict.fromkeys(range(left, left + across), text))
+    caption = table.find("caption")
+    title = None if caption is None else " ".join(_text(caption).split())
+    laid_out = [[row.get(position, "") for position in range(width)] for row in cells]
+    grid = Grid.of(laid_out, name=table.get("id") or (title or "")[:40] or f"table {number}")
+    grid.title = title
+    return grid
+
+
+def _span(cell: etree._Element, attribute: str) -> int:
+    digits = re.match(r"[0-9]{1,6}", cell.get(attribute, ""))
+    return min(int(digits[0]) or 1, MAX_COLUMNS) if digits else 1
+
+
+def _text(element: etree._Element) -> str:
+    lines = "".join(map(str, element.itertext())).split(_BREAK)
+    return "\n".join(re.sub(r"[ \t\r\n]+", " ", line).strip() for line in lines if line.strip())

@@ -1,0 +1,104 @@
+"""OpenDocument spreadsheets, read directly: calamine gives neither their merges nor formats."""
+
+from __future__ import annotations
+
+import re
+import zipfile
+import zlib
+from datetime import timedelta
+from pathlib import Path
+
+from lxml import etree
+
+from tableagent.errors import TableError
+from tableagent.tables.grid import Grid, Scan, Span, as_text, check_size, fill_merged
+from tableagent.tables.kinds.cells import Stored
+from tableagent.tables.readers import Reading
+from tableagent.tables.readers.formats import parse_xml, shown
+
+_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+_OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
+_TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
+_STYLE = "{urn:oasis:names:tc:opendocument:xmlns:style:1.0}"
+_SYMBOLS = {"USD": "$", "EUR": "€", "GBP": "£"}
+_TIME = re.compile(r"(-?)PT(\d+)H(\d+)M([\d.]+)S")
+
+
+def read(path: Path, reading: Reading) -> list[Grid | Scan]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            manifest = "META-INF/manifest.xml"
+            if manifest in archive.namelist() and b"encryption-data" in archive.read(manifest):
+                raise TableError("it is password-protected. Save a copy without the password")
+            content = parse_xml(archive.read("content.xml"))
+        unseen = content.iterfind(f".//{_STYLE}table-properties[@{_TABLE}display='false']/..")
+        hidden = {style.get(f"{_STYLE}name") for style in unseen}
+        return [_sheet(table, hidden) for table in content.iter(f"{_TABLE}table")]
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        etree.LxmlError,
+        LookupError,
+        ValueError,
+        ArithmeticError,
+    ) as error:
+        raise TableError("it is corrupt, or isn't a spreadsheet. Save it again") from error
+
+
+def _sheet(table: etree._Element, hidden: set[str | None]) -> Grid:
+    cells: list[list[str]] = []
+    spans: list[Span] = []
+    top = width = 0
+    for element in table.iter(f"{_TABLE}table-row"):
+        repeats = int(element.get(f"{_TABLE}number-rows-repeated", "1"))
+        # Blank rows and cells run on to the edge of the sheet, so are only made when passed.
+        if row := _row(element, top, spans):
+            width = max(width, len(row))
+            check_size(top + repeats, width)
+            cells += [[] for _ in range(top - len(cells))] + [list(row) for _ in range(repeats)]
+        top += repeats
+    for row in cells:
+        row += [""] * (width - len(row))
+    fill_merged(cells, spans)
+    grid = Grid.of(cells, name=table.get(f"{_TABLE}name") or "sheet")
+    grid.hidden = table.get(f"{_TABLE}style-name") in hidden
+    return grid
+
+
+def _row(element: etree._Element, top: int, spans: list[Span]) -> list[str]:
+    row: list[str] = []
+    left = 0
+    for cell in element.iterchildren(f"{_TABLE}table-cell", f"{_TABLE}covered-table-cell"):
+        repeats = int(cell.get(f"{_TABLE}number-columns-repeated", "1"))
+        if text := _text(cell):
+            check_size(1, left + repeats)
+            row += [""] * (left - len(row)) + [text] * repeats
+            down = int(cell.get(f"{_TABLE}number-rows-spanned", "1")) - 1
+            across = int(cell.get(f"{_TABLE}number-columns-spanned", "1")) - 1
+            if down or across:
+                spans.append(((top, left), (top + down, left + across)))
+        left += repeats
+    return row
+
+
+def _text(cell: etree._Element) -> str:
+    for gap in cell.iter(f"{_TEXT}s", f"{_TEXT}tab", f"{_TEXT}line-break"):
+        gap.text = "\n" if gap.tag.endswith("break") else " "
+    written = "\n".join("".join(map(str, p.itertext())) for p in cell.iterchildren(f"{_TEXT}p"))
+    kind = cell.get(f"{_OFFICE}value-type")
+    if kind in ("float", "percentage", "currency"):
+        number = as_text(float(cell.get(f"{_OFFICE}value", "nan")))
+        currency = cell.get(f"{_OFFICE}currency", "")
+        code = "0%" if kind == "percentage" else f'0"{_SYMBOLS.get(currency, currency)}"'
+        return (
+            written
+            if re.fullmatch(r"0\d+", written)
+            else shown(Stored(number), code)
+            if number
+            else ""
+        )
+    if kind == "time" and (time := _TIME.fullmatch(cell.get(f"{_OFFICE}time-value", ""))):
+        length = timedelta(hours=int(time[2]), minutes=int(time[3]), seconds=float(time[4]))
+        return time[1] + as_text(length).zfill(8)
+    stored = cell.get(f"{_OFFICE}{kind}-value") if kind in ("date", "boolean", "string") else None
+    return (stored or "").removesuffix("T00:00:00") or written

@@ -1,0 +1,106 @@
+"""JSON and JSON Lines, in the shapes that programs save tables in."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from tableagent.errors import TableError
+from tableagent.tables.grid import Grid, Scan, as_text, check_size
+from tableagent.tables.readers import Reading
+from tableagent.tables.readers.text import read_text
+
+_FENCE = re.compile(r"\A\s*```\w*|```\s*\Z")
+_BETWEEN = re.compile(r"[\s,]*")
+_decoder = json.JSONDecoder(strict=False)
+
+
+def read(path: Path, reading: Reading) -> list[Grid | Scan]:
+    try:
+        values = list(_values(_FENCE.sub("", read_text(path))))
+        grids: list[Grid | Scan] = list(_tables(values[0] if len(values) == 1 else values))
+    except json.JSONDecodeError as error:
+        raise TableError(f"its JSON is corrupt at line {error.lineno} ({error.msg})") from None
+    except (RecursionError, ValueError):
+        raise TableError("its JSON is nested too deeply, or has a number too long") from None
+    if not grids:
+        raise TableError("it is empty: its JSON holds no records")
+    return grids
+
+
+def _values(text: str) -> Iterator[Any]:
+    """One value, or one a line."""
+    position = 0
+    while (gap := _BETWEEN.match(text, position)) and gap.end() < len(text):
+        value, position = _decoder.raw_decode(text, gap.end())
+        yield value
+
+
+def _tables(value: Any, name: str = "") -> Iterator[Grid]:
+    if isinstance(value, list):
+        if value:
+            yield _listed(value, name)
+    elif isinstance(value, dict) and value:
+        yield from _keyed(value, name)
+
+
+def _keyed(value: dict[str, Any], name: str) -> Iterator[Grid]:
+    parts = list(value.values())
+    header = value.get("columns") or value.get("headers") or value.get("header")
+    rows = value.get("data") or value.get("rows")
+    if _is_list_of(header, str) and _is_list_of(rows, list):
+        yield Grid.of(([_text(cell) for cell in row] for row in rows or ()), header or (), name)
+    elif holders := {key: part for key, part in value.items() if _holds_table(part)}:
+        for key, part in holders.items():
+            if key != "schema" or "data" not in holders:
+                yield from _tables(part, key)
+    elif all(isinstance(part, list) for part in parts) and len(set(map(len, parts))) == 1:
+        yield Grid.of((list(map(_text, row)) for row in zip(*parts, strict=True)), [*value], name)
+    elif _is_list_of(parts, dict):
+        if all(key.isdigit() for part in parts for key in part):
+            index = dict.fromkeys(key for part in parts for key in part)
+            yield _listed([{k: part.get(n) for k, part in value.items()} for n in index], name)
+        else:
+            counted = list(value) == [str(number) for number in range(len(value))]
+            yield _listed(parts if counted else [{"key": k, **v} for k, v in value.items()], name)
+    else:
+        yield _listed([value], name)
+
+
+def _is_list_of(value: Any, kind: type) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(v, kind) for v in value)
+
+
+def _holds_table(value: Any) -> bool:
+    if isinstance(value, dict):
+        return any(map(_holds_table, value.values()))
+    return _is_list_of(value, dict) or _is_list_of(value, list)
+
+
+def _listed(items: Sequence[Any], name: str) -> Grid:
+    if _is_list_of(items, list):
+        return Grid.of(([_text(cell) for cell in row] for row in items), name=name)
+    records = [dict(_flat(item if isinstance(item, dict) else {"value": item})) for item in items]
+    keys = list(dict.fromkeys(key for record in records for key in record))
+    # A null stands where other records have a nested object.
+    parents = {key.rpartition(".")[0] for key in keys}
+    keys = [k for k in keys if k not in parents or any(record.get(k) for record in records)]
+    check_size(len(records), len(keys))
+    return Grid.of(([record.get(key, "") for key in keys] for record in records), keys, name)
+
+
+def _flat(record: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from _flat(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, _text(value)
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False) if value else ""
+    return as_text(value)

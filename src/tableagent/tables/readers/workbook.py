@@ -1,0 +1,58 @@
+"""Excel workbooks. Calamine reads the values; `formats` adds what the cells' formats say."""
+
+from __future__ import annotations
+
+import zipfile
+from pathlib import Path
+
+from python_calamine import (
+    CalamineWorkbook,
+    CellError,
+    PasswordError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
+
+from tableagent.errors import TableError
+from tableagent.tables.grid import Grid, Scan, as_text, fill_merged
+from tableagent.tables.readers import Reading
+from tableagent.tables.readers.formats import Formats, shown, xls_formats, xlsx_formats
+
+_PASSWORD = "it is password-protected. Save a copy without the password"
+_ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
+
+
+def read(path: Path, reading: Reading) -> list[Grid | Scan]:
+    zipped = zipfile.is_zipfile(path)
+    if not zipped and _ENCRYPTED in path.read_bytes():
+        raise TableError(_PASSWORD)
+    try:
+        formats = xlsx_formats(path) if zipped else {}
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
+            formats = formats if zipped else xls_formats(path)
+            return [
+                _sheet(workbook, sheet.name, formats.get(sheet.name, {}), sheet.visible)
+                for sheet in workbook.sheets_metadata
+                if sheet.typ == SheetTypeEnum.WorkSheet
+            ]
+    except PasswordError:
+        raise TableError(_PASSWORD) from None
+    except (TableError, KeyboardInterrupt, MemoryError):
+        raise
+    except BaseException as error:  # A panic in calamine is no Exception.
+        raise TableError("it is corrupt, or isn't a workbook. Save it again") from error
+
+
+def _sheet(
+    workbook: CalamineWorkbook, name: str, formats: Formats, visible: SheetVisibleEnum
+) -> Grid:
+    sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
+    values = sheet.to_python(skip_empty_area=False, preserve_errors=True) if sheet.start else []
+    cells = [[v.value if isinstance(v, CellError) else as_text(v) for v in row] for row in values]
+    for (row, column), code in formats.items():
+        if row < len(cells) and column < len(cells[row]):
+            cells[row][column] = shown(cells[row][column], code)
+    fill_merged(cells, sheet.merged_cell_ranges)
+    grid = Grid.of(cells, name=name)
+    grid.hidden = visible != SheetVisibleEnum.Visible
+    return grid

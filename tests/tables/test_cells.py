@@ -1,0 +1,236 @@
+from datetime import date, datetime, time, timedelta
+
+import pytest
+
+from tableagent.tables import read_literal
+
+pytestmark = pytest.mark.usefixtures("any_size")
+
+
+@pytest.mark.parametrize(
+    ("cells", "values", "unit"),
+    [
+        (["2,400.50", "800.25", "1,23,456"], [2400.5, 800.25, 123456], None),
+        (["3,50", "1.010,25", "1.200"], [3.5, 1010.25, 1200], None),
+        (["1\xa0234,5", "12 000", "1'000"], [1234.5, 12000, 1000], None),
+        (["$9.25", "($20.00)", "-$1", "$(3)", "$ -"], [9.25, -20, -1, -3, None], "$"),
+        (["5 €", "EUR 7", "€1,5", "12,-"], [5, 7, 1.5, 12], "€"),
+        (["−4", "5-", "(6)", "+7", "- 8"], [-4, -5, -6, 7, -8], None),
+        (["9%", "12 %", "7.5%", "0"], [9, 12, 7.5, 0], "%"),
+        (["9 km", "12.5km", "1 kilometre"], [9, 12.5, 1], "km"),
+        (["1 episode", "3 episodes"], [1, 3], "episode"),
+        (["$900K", "$1.2M", "$2 bn", "$3m"], [9e5, 1.2e6, 2e9, 3e6], "$"),
+        (["1.5k", "2m", "300", "1.1 million"], [1500, 2e6, 300, 1.1e6], None),
+        (["1.86 m", "1.9m"], [1.86, 1.9], "m"),
+        (["1st", "22nd", "=4", "T5", "#6", "7."], [1, 22, 4, 5, 6, 7], None),
+        (
+            ["950[1]", "1,200*", "7†", "11 (est.)", "n/a", "—", "?"],
+            [950, 1200, 7, 11] + [None] * 3,
+            None,
+        ),
+        (["1.2e3", "5E-2", "１２"], [1200, 0.05, 12], None),
+        (["0.1234567890123", "1e300"], [0.1234567890123, 1e300], None),
+    ],
+)
+def test_numbers(column, cells, values, unit):
+    table = column(cells)
+    found = table.columns["value"]
+    assert table["value"] == values
+    assert (found.unit, found.doubt, found.misfits) == (unit, None, 0)
+    assert table.written("value") == cells
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("value", ["007", "120"]),
+        ("value", ["1234567890123456789", "1234567890123456780"]),
+        ("value", ["1.2.3", "1.10.0", "2.0"]),
+        ("version", ["1.9", "1.10"]),
+        ("zip", ["10001", "94105"]),
+        ("value", ["+4712345678", "+4798765432"]),
+        ("value", ["12E3", "15E2"]),
+        ("value", ["12A", "14A", "3B"]),
+        ("value", ["12 Main Street", "4 Mill Lane"]),
+        ("value", ["2-1", "0-6-0", "10-5-1"]),
+        ("value", ["1993/94", "2003-04"]),
+        ("value", ["1990s", "2000s"]),
+        ("value", ["T1", "T2"]),
+        ("value", ["NA", "None", "ZA"]),
+        ("value", ["+", "-"]),
+        ("value", ["Yes", "No"]),
+        ("value", ["1984", "300", "Jaws", "Heat"]),
+    ],
+)
+def test_codes_stay_text(column, header, cells):
+    assert column(cells, header)[header] == cells
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (
+            ["March 3, 2024", "2024-01-15", "9 Feb 2024", "Tue, 5th Nov. 2024", "2024/02/29"],
+            [(2024, 3, 3), (2024, 1, 15), (2024, 2, 9), (2024, 11, 5), (2024, 2, 29)],
+        ),
+        (
+            ["1. März 2024", "2024年3月2日", "3 de mayo de 2024"],
+            [(2024, 3, 1), (2024, 3, 2), (2024, 5, 3)],
+        ),
+        (["01/02/2024", "25/01/2024"], [(2024, 2, 1), (2024, 1, 25)]),
+        (["1/2/24", "1/25/24"], [(2024, 1, 2), (2024, 1, 25)]),
+        (["01.02.2024", "31.01.2024"], [(2024, 2, 1), (2024, 1, 31)]),
+        (
+            ["22-May-75", "May 1976", "1977", "1 Jan 1978[2]"],
+            [(1975, 5, 22), (1976, 5, 1), (1977, 1, 1), (1978, 1, 1)],
+        ),
+        (["2024-01-15 00:00:00"], [(2024, 1, 15)]),
+    ],
+)
+def test_dates(column, cells, values):
+    table = column(cells)
+    assert table["value"] == [date(*parts) for parts in values]
+    assert table.columns["value"].doubt is None
+
+
+def test_numbers_under_a_date_header_are_dates(column):
+    assert column(["45306", "20240203"], "order date")["order date"] == [
+        date(2024, 1, 15),
+        date(2024, 2, 3),
+    ]
+    assert column(["45306", "45325"], "sales to date")["sales to date"] == [45306, 45325]
+
+
+def test_a_season_without_years_keeps_its_order(column):
+    table = column(["October 5", "Nov 2", "December 28", "January 11"])
+    assert table["value"] == sorted(table["value"])
+    assert read_literal("11 january", "date", table.columns["value"]) == table["value"][-1]
+    assert "no year" in table.said
+
+
+def test_timestamps_keep_one_offset_and_reconcile_several(column):
+    local = column(["2024-01-15T10:30:00+02:00", "2024-01-16 08:00+02:00"])
+    assert local["value"] == [datetime(2024, 1, 15, 10, 30), datetime(2024, 1, 16, 8)]
+    mixed = column(["2024-01-15T10:30:00+02:00", "2024-01-15T09:00:00Z"])
+    assert mixed["value"] == [datetime(2024, 1, 15, 8, 30), datetime(2024, 1, 15, 9)]
+    assert column(["3/14/2024 4:05 PM"])["value"] == [datetime(2024, 3, 14, 16, 5)]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "seconds"),
+    [
+        ("time", ["59:30", "1:02:10", "9:45"], [3570, 3730, 585]),
+        ("length", ["03:55", "10:30"], [235, 630]),
+        ("hours", ["7:30", "8:15"], [27000, 29700]),
+        ("time", ["1:02.33", "58.31"], [62.33, 58.31]),
+        ("time", ["2h28m50.8s", "1 h 30 min", "45 min"], [8930.8, 5400, 2700]),
+    ],
+)
+def test_durations(column, header, cells, seconds):
+    assert column(cells, header)[header] == [timedelta(seconds=each) for each in seconds]
+
+
+def test_times_of_day_and_booleans(column):
+    assert column(["4 p.m.", "9:30 AM", "12:15 am"])["value"] == [
+        time(16),
+        time(9, 30),
+        time(0, 15),
+    ]
+    assert column(["9:07", "14:45"], "departs")["departs"] == [time(9, 7), time(14, 45)]
+    assert column(["TRUE", "false", ""])["value"] == [True, False, None]
+
+
+def test_a_cell_that_does_not_fit_is_reported_and_kept_as_written(column):
+    table = column(["1", "2", "3", "4", "DNF", "see note"])
+    assert table["value"] == [1, 2, 3, 4, None, None]
+    assert table.columns["value"].misfits == 2
+    assert "'DNF', 'see note'" in table.columns["value"].notes[0]
+    assert table.written("value")[-1] == "see note"
+
+
+def test_an_impossible_date_is_a_misfit(column):
+    table = column(["2023-02-28", "2023-03-01", "2023-03-02", "2023-02-30"])
+    assert table["value"][-1] is None
+    assert "2023-02-30" in table.said
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "settles", "option", "value"),
+    [
+        ("cost", ["$5", "€7"], "--type", {"types": {"COST": "number"}}, 5),
+        ("cost", ["5 km", "300 m"], "--type", {"types": {"t.cost": "text"}}, "5 km"),
+        ("cost", ["5 (USD)", "7 (EUR)"], "--type", {"types": {"cost": "number"}}, 5),
+        ("mass (kg)", ["5", "300 g"], "--type", {"types": {"mass (kg)": "number"}}, 5),
+        ("share", ["12%", "0.15"], "--type", {"types": {"share": "number"}}, 12),
+        (
+            "done",
+            ["01/02/2024", "02/01/2024"],
+            "--date-order",
+            {"date_order": "dmy"},
+            date(2024, 2, 1),
+        ),
+        (
+            "done",
+            ["01/02/2024", "25/01/2024", "01/25/2024"],
+            "--date-order",
+            {"date_order": "mdy"},
+            date(2024, 1, 2),
+        ),
+        ("size", ["12.500", "950"], "--decimal", {"decimal": ","}, 12500),
+        ("size", ["1,250", "2.5", "3,5"], "--decimal", {"decimal": "."}, 1250),
+    ],
+)
+def test_doubt_names_the_column_and_the_option_that_settles_it(
+    column, header, cells, settles, option, value
+):
+    table = column(cells, header)
+    assert header in table.columns[header].doubt
+    assert settles in table.columns[header].doubt
+    assert table.columns["name"].doubt is None
+    settled = column(cells, header, **option)
+    assert settled.columns[header].doubt is None
+    assert settled[header][0] == value
+
+
+def test_one_column_settles_the_decimal_mark_of_another(load):
+    assert load("a;b\n1.250;3,5\n2.125;4\n")["a"] == [1250, 2125]
+    assert load("a;b\n1.250;3.5\n2.125;4\n")["a"] == [1.25, 2.125]
+    assert load("a;b\n1.250;3\n2.125;4\n").columns["a"].doubt
+
+
+def test_amounts_know_the_column_that_gives_their_currency(load):
+    table = load("id,amount,currency\n1,5,USD\n2,7,EUR\n")
+    assert [column.unit_column for column in table.table.columns] == [None, "currency", None]
+    assert load("id,amount,currency\n1,5,USD\n2,7,usd\n").columns["amount"].unit_column is None
+
+
+def test_spellings_of_a_category_count_as_one(column):
+    table = column(["north ", "North", "NORTH", "New  York", "New York", "n/a"], "region")
+    assert table["region"] == ["North", "North", "North", "New York", "New York", None]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("user_id", ["ab", "AB", "ab"]),
+        ("link", ["aB3x", "Ab3X", "k9Qz"]),
+        ("name2", ["mW", "MW", "mW"]),
+    ],
+)
+def test_ids_that_differ_in_case_stay_apart(column, header, cells):
+    assert column(cells, header)[header] == cells
+
+
+def test_sums_of_decimals_are_exact(column):
+    table = column(["0.1", "0.2"])
+    assert table.select(["c1"], "(SELECT sum(c1) FROM t0) = 0.3") == [[0.1], [0.2]]
+
+
+def test_literals_are_read_as_cells_are(column):
+    assert read_literal("1,234", "number") == 1234
+    assert read_literal("3 March 2024", "date") == date(2024, 3, 3)
+    assert read_literal("1:02:10", "duration") == timedelta(seconds=3730)
+    assert read_literal("Oslo", "number") is None
+    assert read_literal("01/02/2024", "date") is None
+    day_first = column(["25/01/2024"]).columns["value"]
+    assert read_literal("01/02/2024", "date", day_first) == date(2024, 2, 1)

@@ -1,0 +1,165 @@
+import pytest
+from tables.support import Loaded
+
+from tableagent.errors import TableError
+
+BODY = "pier,boats,crew\nN,3,7\nS,5,9\n"
+ROWS = [["N", 3, 7], ["S", 5, 9]]
+
+
+@pytest.mark.usefixtures("any_size")
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Harbour log\n" + BODY,
+        "Harbour log,,\n,,\n" + BODY,
+        "Harbour log, spring\n\n" + BODY,
+        "Harbour log\nSpring 2024\n\n\n" + BODY,
+        "# Exported: 2024-03-09\n# Source: office, north\n" + BODY,
+        "Account,1234\nPeriod,March\n\n" + BODY,
+        "Exported:,2024-03-09,\n" + BODY,
+        "sep=,\n" + BODY,
+        "```csv\n" + BODY + "```\n",
+        BODY + "\nExported by the harbour office\n",
+        BODY + ",,\nSource: harbour office,,\nNote: boats under 5 m left out,,\n",
+        BODY + "All figures were counted by hand.\n",
+        BODY + "\nConfidential,,\n",
+        BODY + "(2 rows)\n",
+        BODY + "\nGenerated,2024-03-09\n",
+        BODY + ",,\n,,\n\n",
+        "pier,boats,crew\nN,3,7\n,,\n\n   \nS,5,9\n",
+        "pier,boats,crew\nN,3,7\npier,boats,crew\nS,5,9\n",
+        ",pier,,boats,crew,\n,N,,3,7,\n,S,,5,9,\n",
+        "pier,boats,crew\n,pcs,(people)\nN,3,7\nS,5,9\n",
+        "pier, boats, crew\nN, 3, 7\nS, 5, 9",
+        "pier,boats,crew\nN,3,7\nS,5,9\nTotal,8,16\n\nSource: office\n",
+    ],
+)
+def test_what_surrounds_the_data_is_set_aside(load, text):
+    table = load(text)
+    assert (table.names, table.rows) == (["pier", "boats", "crew"], ROWS)
+
+
+@pytest.mark.usefixtures("any_size")
+def test_rows_set_aside_are_reported_and_the_rest_renumbered(load):
+    table = load("Harbour log\npier,boats\nN,3\npier,boats\nS,5\n\nExported by the office\n")
+    assert table.table.title == "Harbour log"
+    assert "Exported by the office" in table.table.notes[0]
+    assert "repeating the header" in table.said
+    assert table.select(["row_id"]) == [[0], [1]]
+
+
+@pytest.mark.usefixtures("any_size")
+@pytest.mark.parametrize(
+    ("text", "count"),
+    [
+        ("tag,uses\n#sale,4\nnew,6\n", 2),
+        ("season,wins\n2012-13,4\n2013-14,\n", 2),
+        ("pier,boats\nN,3\nSouth pier\n", 2),
+        ("pier,boats\nN,\nS,\nE,5\n", 3),
+        ("name,,\nAda,1,2\nBo,3,4\n", 2),
+        ("tag\nred\n\nblue\ngreen;teal\n", 3),
+        ("name\nSmith, John\nDoe, Jane\n", 2),
+        ("price\n3,50\n4,25\n", 2),
+        ("a,b,c\nyes,yes,yes\nno,yes,no\nno,no,no\n", 3),
+        ("name,score,score\nAda,DNF,DNF\nBo,3,4\nCy,5,6\n", 3),
+        (",name,city\n0,Ada,Oslo\n1,Bo,Lima\n", 2),
+        (",city\nAda,Oslo\nBo,Lima\n", 2),
+        ("size,count\nm,3\nl,4\n", 2),
+        ("pier,boats\n", 0),
+    ],
+)
+def test_data_is_not_taken_for_a_title_footer_or_header(load, text, count):
+    assert len(load(text).rows) == count
+
+
+@pytest.mark.usefixtures("any_size")
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        (
+            ",Spring,,Autumn,\nfarm,sown,sold,sown,sold\nElm,9,7,5,4\n",
+            "farm|Spring sown|Spring sold|Autumn sown|Autumn sold",
+        ),
+        ("farm,2023,,2024,\n,Q1,Q2,Q1,Q2\nElm,9,7,5,4\n", "farm|2023 Q1|2023 Q2|2024 Q1|2024 Q2"),
+        (
+            "farm,Sales,Sales,Area\nfarm,2023,2024,Area\nElm,9,7,5\n",
+            "farm|Sales 2023|Sales 2024|Area",
+        ),
+        ("Report\n\n,,Sold\nfarm,kg,kg\nElm,9,7\n", "farm|kg|Sold kg"),
+        ("name,2019,2020\nA,1,2\n", "name|2019|2020"),
+        ("team,1,2,3\nA,0,7,3\n", "team|1|2|3"),
+        ("item,2024-01-31,2024-02-29\nA,1,2\n", "item|2024-01-31|2024-02-29"),
+        ("a,A,,a_2\nx,1,2,3\n", "a|A_3|column_3|a_2"),
+        ('товар,"数\n量"\nболт,4\n', "товар|数 量"),
+        ("a,b\n1,2,3\n", "a|b|column_3"),
+    ],
+)
+def test_headers(load, text, names):
+    table = load(text)
+    assert "|".join(table.names) == names
+    assert len(table.rows) == 1
+
+
+@pytest.mark.usefixtures("any_size")
+def test_a_table_without_a_header_keeps_its_first_row(load):
+    table = load("Ada,30\nBo,25\n")
+    assert table.rows == [["Ada", 30], ["Bo", 25]]
+    assert "--header-row 1" in table.table.notes[0]
+
+
+@pytest.mark.usefixtures("any_size")
+def test_the_user_can_choose_the_header(load):
+    assert load("x,y\n\na,b\n1,2\n", header_row=3).names == ["a", "b"]
+    assert load("a,b\nc,d\n", header_row=0).rows == [["a", "b"], ["c", "d"]]
+    with pytest.raises(TableError, match="row 9 is empty"):
+        load(BODY, header_row=9)
+
+
+@pytest.mark.usefixtures("any_size")
+@pytest.mark.parametrize(
+    ("text", "totals"),
+    [
+        ("region,sales\nN,10\nS,20\nTotal,30", [2]),
+        ("region,sales\nTOTAL,30\nN,10\nS,20", [0]),
+        ("region,sales\nN,10\nS,20\nGrand Total:,31", [2]),
+        ("region,sales\nN,10\nS,20\nTotal,45", [2]),
+        ("region,sales\nN,10\nS,20\nAll regions,30\nAverage,15", [2, 3]),
+        ("region,sales\nN,10\nS,20\n,30", [2]),
+        ("region,sales\nN,10\nTotal,10", [1]),
+        ("регион,сумма\nС,10\nЮ,20\nИтого,30", [2]),
+        ("rank,nation,gold\n1,Cuba,9\n2,Peru,7\nTotal,Total,17", [2]),
+        ("region,shop,n\nN,a,1\nN,b,2\nN Total,,3\nS,c,4\nS Total,,4\nTotal,,7", [2, 4, 5]),
+        ("year,sex,n\n2020,F,1\n2020,M,2\n2020,Total,3\n2021,F,4\n2021,M,5\n2021,Total,9", [2, 5]),
+        ("shop,rate\na,10%\nb,20%\nTotal,16%", [2]),
+        ("firm,wells\nAcme,10\nZenith,20\nTotal,30", [2]),
+        ("firm,wells\nAcme,10\nTotal,7\nZenith,20", []),
+        ("firm,wells\nBP,10\nShell,20\nTotal,45", []),
+        ("name,wells\nBP,10\nShell,20\nTotal,7", []),
+        ("name,home,wells\nBP,UK,10\nEni,Italy,20\nTotal,France,45", []),
+        ("film,awards\nHeat,2\nJaws,3\nTotal Recall,5\nUp,1", []),
+        ("client,n\na,1\nb,2\nTotal,3\na,5\nTotal,1\nb,2\nTotal,9\na,4", []),
+        ("rating,n\nGood,4\nPoor,2\nAverage,7", []),
+        ("region,sales\nN,10\nS,20\n,12", []),
+    ],
+)
+def test_total_rows(load, text, totals):
+    assert load(text).totals == totals
+
+
+@pytest.mark.usefixtures("any_size")
+def test_a_total_row_has_no_say_in_types(load):
+    table = load("id,kg\n1,5 kg\n2,7 kg\nTotal,12\n")
+    assert (table.columns["id"].kind, table.columns["id"].misfits) == ("number", 0)
+    assert table.written("id") == ["1", "2", "Total"]
+
+
+def test_headings_across_the_table_become_a_column(load):
+    table = load("a,b,c\nFruit,Fruit,Fruit\npear,1,2\nNuts,Nuts,Nuts\npecan,3,4\n")
+    assert table.rows == [["pear", 1, 2, "Fruit"], ["pecan", 3, 4, "Nuts"]]
+
+
+def test_stacked_tables_are_read_apart(load):
+    table = load(BODY + "\nFares\nroute,zone,price\nA,1,2.5\nB,2,4\n")
+    assert table.rows == ROWS
+    assert Loaded(table.catalog, "t_2")["price"] == [2.5, 4]
