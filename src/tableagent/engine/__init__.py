@@ -1,6 +1,6 @@
 """Binder programs: parse, repair, guard, bind model calls, run."""
 
 from tableagent.engine.engine import Engine
-from tableagent.engine.results import plain
+from tableagent.engine.results import build_result, plain
 
-__all__ = ["Engine", "plain"]
+__all__ = ["Engine", "build_result", "plain"]

@@ -1,54 +1,101 @@
-"""Runs one program over a catalog."""
+"""Runs programs over one catalog."""
 
 from __future__ import annotations
 
-from typing import Any
+import re
+import threading
+from collections import OrderedDict
 
-import sqlglot
 from sqlglot import exp
+from sqlglot.errors import SqlglotError
 
 from tableagent.engine.calls import ModelCalls
-from tableagent.engine.results import plain
+from tableagent.engine.findings import Findings
+from tableagent.engine.messages import in_users_terms
+from tableagent.engine.names import loosely
+from tableagent.engine.parse import check_text, parse
+from tableagent.engine.reading import Reading
+from tableagent.engine.repairs.rules import repair
+from tableagent.engine.run import execute
+from tableagent.engine.spellings import Spellings
+from tableagent.engine.trees import is_call
 from tableagent.errors import ProgramError
 from tableagent.limits import Deadline, Limits
 from tableagent.records import Execution, Result
+from tableagent.tables import Catalog, Table
+
+_MAX_REMEMBERED = 128
+_MAX_REMEMBERED_CELLS = 2_000
 
 
 class Engine:
-    def __init__(self, catalog: Any, limits: Limits) -> None:
-        self._catalog = catalog
+    """Safe to use from several threads at once."""
+
+    def __init__(self, catalog: Catalog, limits: Limits) -> None:
+        self.catalog = catalog
         self._limits = limits
+        self._spellings = Spellings(catalog.backend)
+        self._remembered: OrderedDict[tuple[str, bool], Execution] = OrderedDict()
+        self._lock = threading.Lock()
 
     def run(
         self, program: str, calls: ModelCalls, deadline: Deadline, *, cite: bool = True
     ) -> Execution:
-        whole = self.rows(program, calls, deadline)
-        cap = self._limits.result_rows
-        result = whole.replace(rows=whole.rows[:cap], written=whole.written[:cap])
-        return Execution(program=program, result=result)
+        """Raises ProgramError, with a message that a model can act on."""
+        deadline.check()
+        if known := self._remembered.get((program, cite)):
+            return _private(known)
+        execution, is_repeatable = self._execute(
+            program, calls, deadline, cite, self._limits.result_rows
+        )
+        result = execution.result
+        if is_repeatable and len(result.rows) * len(result.columns) <= _MAX_REMEMBERED_CELLS:
+            with self._lock:
+                self._remembered[program, cite] = _private(execution)
+                if len(self._remembered) > _MAX_REMEMBERED:
+                    self._remembered.popitem(last=False)
+        return execution
 
     def rows(self, program: str, calls: ModelCalls, deadline: Deadline) -> Result:
+        """The whole result, however long."""
+        return self._execute(program, calls, deadline, False, None)[0].result
+
+    def _execute(
+        self, program: str, calls: ModelCalls, deadline: Deadline, cite: bool, most: int | None
+    ) -> tuple[Execution, bool]:
+        check_text(program)
+        reading = Reading(self.catalog, self._spellings, deadline, Findings())
+        tables = self._named_in(program)
         try:
-            tree = sqlglot.parse_one(program.replace("`", '"'), read="duckdb")
-        except sqlglot.errors.SqlglotError as error:
-            raise ProgramError("The program is not valid SQL.") from error
-        tables = {name.lower(): table for name, table in self._catalog.tables.items()}
-        if len(tables) == 1:
-            tables["w"] = next(iter(tables.values()))
-        for node in list(tree.find_all(exp.Table)):
-            if table := tables.get(node.name.lower()):
-                named = {each.name: each.value for each in table.columns}
-                named = named | {"row_id": table.row_id} if table.row_id else named
-                columns = (exp.column(v, quoted=True).as_(k, quoted=True) for k, v in named.items())
-                source = exp.select(*columns).from_(exp.Table(this=exp.var(table.relation)))
-                node.replace(source.subquery(node.alias_or_name))
-        with self._catalog.backend.query(tree, deadline) as found:
-            rows = [list(row) for row in found.rows]
-        return Result(
-            columns=list(found.columns),
-            kinds=list(found.kinds),
-            units=[None] * len(found.columns),
-            rows=rows,
-            written=[[plain(value) for value in row] for row in rows],
-            row_count=len(rows),
+            tree, titles = repair(parse(program, tables, reading.findings), reading)
+            execution = execute(tree, titles, reading, calls, self._limits, cite=cite, most=most)
+        except (RecursionError, SqlglotError) as error:
+            raise ProgramError(
+                "The program is too deeply nested or too odd; simplify it."
+            ) from error
+        except ProgramError as error:
+            raise in_users_terms(error, tables) from error
+        varies = any(
+            is_call(node) or isinstance(node, (exp.CurrentDate, exp.CurrentTimestamp))
+            for node in tree.walk()
         )
+        return execution, not varies and bool(tables) and all(table.row_id for table in tables)
+
+    def _named_in(self, program: str) -> list[Table]:
+        """A database's tables are described one by one, so only those that may be meant are."""
+        names, text = list(self.catalog.tables), loosely(program)
+        if len(names) > 1:
+            words = set(re.findall(r"\w+", program.lower()))
+            names = [
+                name
+                for name in names
+                if (name.lower() in words if name.isalnum() else loosely(name) in text)
+            ]
+        return [self.catalog.tables[name] for name in names]
+
+
+def _private(execution: Execution) -> Execution:
+    """A copy whose rows a caller may change."""
+    result = execution.result
+    rows, written = [*map(list, result.rows)], [*map(list, result.written)]
+    return execution.replace(result=result.replace(rows=rows, written=written))

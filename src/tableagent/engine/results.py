@@ -1,10 +1,26 @@
-"""Values as users read them."""
+"""Results as users read them."""
 
 from __future__ import annotations
 
 import datetime
+import hashlib
 import math
+from collections.abc import Sequence
 from decimal import Decimal
+from typing import Any
+
+from tableagent.records import Kind, Result
+
+_KINDS: dict[type, Kind] = {
+    bool: "boolean",
+    int: "number",
+    float: "number",
+    Decimal: "number",
+    datetime.datetime: "timestamp",
+    datetime.date: "date",
+    datetime.time: "time",
+    datetime.timedelta: "duration",
+}
 
 
 def plain(value: object) -> str:
@@ -34,3 +50,66 @@ def _clock(span: datetime.timedelta) -> str:
     fraction = f".{seconds.microseconds:06}".rstrip("0").rstrip(".")
     sign = "-" if span < datetime.timedelta() else ""
     return f"{sign}{minutes // 60}:{minutes % 60:02}:{seconds.seconds:02}{fraction}"
+
+
+def build_result(
+    columns: Sequence[str],
+    rows: Sequence[Sequence[Any]],
+    most: int | None,
+    *,
+    kinds: Sequence[Kind | None] = (),
+    written: Sequence[Sequence[str]] = (),
+    units: Sequence[str | None] = (),
+    ordered: bool = False,
+) -> Result:
+    """A result that keeps the first `most` of `rows`. `kinds` are those expected, where known."""
+    kept = rows[:most]
+    expected = kinds or [None] * len(columns)
+    typed = [_column([row[n] for row in kept], kind) for n, kind in enumerate(expected)]
+    values = [list(row) for row in zip(*(cells for _, cells in typed), strict=True)]
+    texts = written[:most] or [[plain(value) for value in row] for row in values]
+    return Result(
+        columns=list(columns),
+        kinds=[kind for kind, _ in typed],
+        units=list(units or [None] * len(columns)),
+        rows=values,
+        written=[list(row) for row in texts],
+        row_count=len(rows),
+        ordered=ordered,
+        digest=digest(sorted([*map(plain, row)] for row in rows))
+        if len(kept) < len(rows)
+        else None,
+    )
+
+
+def digest(content: object) -> str:
+    return hashlib.blake2b(ascii(content).encode(), digest_size=16).hexdigest()
+
+
+def _column(cells: Sequence[Any], expected: Kind | None) -> tuple[Kind, list[Any]]:
+    values = [_tidy(cell, expected) for cell in cells]
+    kinds = {_KINDS.get(type(value), "text") for value in values if value is not None}
+    if (
+        expected == "date"
+        and kinds == {"timestamp"}
+        and not any(v and v.time() != datetime.time() for v in values)
+    ):
+        return "date", [value and value.date() for value in values]
+    if len(kinds) > 1 or kinds == {"text"}:
+        return "text", [None if value is None else plain(value) for value in values]
+    return next(iter(kinds), expected or "text"), values
+
+
+def _tidy(value: Any, expected: Kind | None) -> Any:
+    """A value that JSON, checkpoints and pandas can all hold."""
+    if expected == "boolean" and value in (0, 1):
+        return bool(value)
+    if isinstance(value, float):
+        return float(plain(value)) if math.isfinite(value) else None
+    if isinstance(value, bool) or not isinstance(value, (int, Decimal)):
+        return value
+    if not Decimal(value).is_finite():
+        return None
+    if value == int(value):
+        return int(value) if abs(value) < 2**63 else Decimal(value)
+    return float(value) if Decimal(repr(float(value))) == value else value

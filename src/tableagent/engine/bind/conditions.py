@@ -1,0 +1,130 @@
+"""Comparisons, patterns, and the keys that rank cells."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+
+from sqlglot import exp
+
+from tableagent.engine import functions, trees
+from tableagent.engine.bind import cells
+from tableagent.engine.bind.place import Place
+from tableagent.engine.bind.scalars import rebuilt
+from tableagent.engine.names import defined, origin
+from tableagent.engine.plan import Bound
+from tableagent.engine.reading import Reading
+from tableagent.engine.spellings import fold_pattern, is_small
+from tableagent.engine.trees import binary, brief, closed, constant, is_call, is_string
+from tableagent.errors import ProgramError
+from tableagent.tables.folding import fold
+from tableagent.tables.wording import quoted
+
+Face = Callable[[Bound], exp.Expr]
+_STARTS_WITH_A_NUMBER = re.compile(r"[$€£¥(#~]*[-+−]?\d")
+
+
+def connective(node: exp.Expr, place: Place) -> Bound:
+    value = rebuilt(node, lambda _, child: closed(cells.truth(place.bind(child))))
+    return Bound(value, "boolean")
+
+
+def is_test(node: exp.Expr, place: Place) -> Bound:
+    cell = place.bind(node.this)
+    subject = cells.identity(cell) if isinstance(node.expression, exp.Null) else cells.truth(cell)
+    return Bound(binary(exp.Is, subject, node.expression.copy()), "boolean")
+
+
+def comparison(node: exp.Expr, place: Place) -> Bound:
+    sides = {id(each): (each, place.bind(each)) for each in node.iter_expressions()}
+    face = comparable(node, list(sides.values()), place.binder.reading)
+    return Bound(rebuilt(node, lambda _, child: closed(face(sides[id(child)][1]))), "boolean")
+
+
+def comparable(node: exp.Expr, sides: Sequence[tuple[exp.Expr, Bound]], reading: Reading) -> Face:
+    """The face by which these cells are to be compared."""
+    bounds = [bound for _, bound in sides]
+    kinds = {bound.kind for bound in bounds} - {None}
+    is_equality = not isinstance(node, functions.ORDERINGS)
+    if kinds == {"text"} and not node.meta_get("exact"):
+        if not is_equality:
+            return lambda cell: exp.Lower(this=cell.value)
+        if _may_differ_in_spelling([each for each, _ in sides], reading):
+            return lambda cell: _folded(cell.value, reading)
+    if is_equality and all(bound.column is bounds[0].column and bound.written for bound in bounds):
+        return cells.identity
+    return cells.numeric if kinds == {"number", "boolean"} else cells.typed
+
+
+def _folded(value: exp.Expr, reading: Reading) -> exp.Expr:
+    return constant(fold(value.name)) if is_string(value) else reading.catalog.backend.fold(value)
+
+
+def _may_differ_in_spelling(nodes: Sequence[exp.Expr], reading: Reading) -> bool:
+    sources = [defined(node) for node in nodes]
+    if is_call(sources[0]) and all(map(is_string, nodes[1:])):
+        return len({fold(each) for each in sources[0].meta["demands"].options}) < len(
+            sources[0].meta["demands"].options
+        )  # Otherwise its answers come in the program's own spelling.
+    if any(is_string(each) or is_call(each) for each in sources):
+        return True
+    origins = [found[1:] for node in nodes if (found := origin(node))]
+    if len(origins) != 2 or origins[0] == origins[1] or not all(c.written for _, c in origins):
+        return False
+    first, second = (reading.spellings.of(*each, reading.deadline) for each in origins)
+    pairs = [
+        ({each.value for each in spellings}, {each.value for each in second.folded[text]})
+        for text, spellings in first.folded.items()
+        if text in second.folded
+    ]
+    holds_ids = any(len(ours) > 1 or len(theirs) > 1 for ours, theirs in pairs)
+    return not holds_ids and any(ours != theirs for ours, theirs in pairs)
+
+
+def pattern(node: exp.Expr, place: Place) -> Bound:
+    """LIKE ignores case, as in SQLite, and accents too."""
+    like = node.this if isinstance(node, exp.Escape) else node
+    if not isinstance(like, functions.PATTERNS):
+        raise ProgramError(f"{brief(node)} has an ESCAPE without a LIKE.")
+    cell = place.bind(like.this)
+    text = cells.text(cell)
+    matched = like.meta_get("cells")
+    if matched is not None and (cell.written or (cell.column and not cell.column.written)):
+        test = trees.among(text, matched) if matched else binary(exp.NEQ, text, text)
+    else:
+        wanted = cells.text(place.bind(like.expression))
+        test = binary(exp.ILike, text, wanted)
+        if like is not node:
+            test = exp.Escape(this=test, expression=place.bind(node.expression).value)
+        elif is_string(wanted) and not _is_remote(like.this):
+            folded = place.binder.reading.catalog.backend.fold(text)
+            test = binary(
+                exp.Or, test, binary(exp.Like, folded, constant(fold_pattern(wanted.name)))
+            )
+    return Bound(trees.negated(test) if like.args.get("negate") else test, "boolean")
+
+
+def _is_remote(node: exp.Expr) -> bool:
+    """Folding millions of rows inside someone's database is not ours to ask."""
+    found = origin(node)
+    return bool(found and not found[1].row_id and not is_small(found[1]))
+
+
+def sort_keys(node: exp.Expr, cell: Bound, reading: Reading) -> list[exp.Expr]:
+    """Text sorts without regard to case, and by its numbers where it mostly starts with one."""
+    if cell.kind != "text":
+        return [cells.typed(cell)]
+    found = origin(node)
+    if found and not is_small(found[1]):
+        return [exp.Lower(this=cell.value)]
+    keys = [reading.catalog.backend.fold(cell.value)]
+    listing = reading.listing(node)
+    texts = [each.written for each in listing.spellings if each.value] if listing else []
+    numbered = [text for text in texts if _STARTS_WITH_A_NUMBER.match(text)]
+    if len(numbered) * 2 <= len(texts):
+        return keys
+    reading.findings.note(
+        f"{brief(defined(node))} is text, such as {quoted(numbered, 2)}; it was sorted by the "
+        "number that starts each cell."
+    )
+    return [cells.leading_number(cell.value), *keys]

@@ -1,0 +1,28 @@
+"""What is learnt about a program on the way to its result."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from tableagent.records import Repair
+from tableagent.tables.wording import clip
+
+_SHOWN = 300
+
+
+@dataclass
+class Findings:
+    repairs: list[Repair] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
+
+    def repair(self, rule: str, before: str, after: str) -> None:
+        repair = Repair(rule=rule, before=clip(before, _SHOWN), after=clip(after, _SHOWN))
+        if repair not in self.repairs:
+            self.repairs.append(repair)
+
+    def note(self, *texts: str) -> None:
+        self.notes = list(dict.fromkeys([*self.notes, *texts]))
+
+    def doubt(self, *texts: str) -> None:
+        self.doubts = list(dict.fromkeys([*self.doubts, *texts]))

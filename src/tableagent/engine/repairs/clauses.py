@@ -1,0 +1,109 @@
+"""Clauses that are misplaced, missing, or spelt in a way that not every engine has."""
+
+from __future__ import annotations
+
+from sqlglot import exp
+
+from tableagent.engine.reading import Reading
+from tableagent.engine.trees import aggregates, binary, chain, constant, own_nodes, terms
+
+
+def simple_case(node: exp.Expr, _: object) -> exp.Expr | None:
+    """CASE x WHEN 'a' ... -> CASE WHEN x = 'a' ..., so that 'a' is matched as any literal is."""
+    if not isinstance(node, exp.Case) or not node.this or node.this.find(exp.Case):
+        return None
+    case = node.copy()
+    subject = case.this.pop()
+    for branch in case.args["ifs"]:
+        branch.set("this", binary(exp.EQ, subject.copy(), branch.this))
+    return case
+
+
+def aggregate_in_where(node: exp.Expr, _: object) -> exp.Expr | None:
+    """WHERE COUNT(*) > 1 -> HAVING COUNT(*) > 1, and x = MAX(x) -> x = (SELECT MAX(x) FROM w)."""
+    where = node.args.get("where") if isinstance(node, exp.Select) else None
+    if not where or not aggregates(where) or not node.args.get("from_"):
+        return None
+    select = node.copy()
+    conditions = terms(select.args["where"].this)
+    folding = [each for each in conditions if aggregates(each)]
+    plain = [each for each in conditions if not aggregates(each)]
+    if select.args.get("group"):
+        select.set("where", exp.Where(this=chain(exp.And, plain)) if plain else None)
+        return select.having(*folding, copy=False)
+    found = aggregates(select.args["where"])
+    # With another filter beside it, the aggregate might be meant over either set of rows.
+    if plain or node.args.get("joins") or any(isinstance(each, exp.Count) for each in found):
+        return None
+    for each in found:
+        whole = exp.Select(expressions=[each.copy()], from_=select.args["from_"].copy())
+        each.replace(exp.Subquery(this=whole))
+    return select
+
+
+def window_in_where(node: exp.Expr, _: object) -> exp.Expr | None:
+    """WHERE x = LAG(x) OVER (...) -> QUALIFY x = LAG(x) OVER (...)"""
+    where = node.args.get("where") if isinstance(node, exp.Select) else None
+    if not where or aggregates(node) or node.args.get("qualify"):
+        return None
+    conditions = terms(where.this)
+    if not all(any(isinstance(n, exp.Window) for n in own_nodes(each)) for each in conditions):
+        return None
+    select = node.copy()
+    select.set("qualify", exp.Qualify(this=select.args["where"].pop().this))
+    return select
+
+
+def named_window(node: exp.Expr, _: object) -> exp.Expr | None:
+    """OVER w ... WINDOW w AS (ORDER BY x) -> OVER (ORDER BY x)"""
+    if not isinstance(node, exp.Select) or not node.args.get("windows"):
+        return None
+    select = node.copy()
+    named = {each.name.lower(): each for each in select.args.pop("windows")}
+    for window in [each for each in own_nodes(select) if isinstance(each, exp.Window)]:
+        if definition := named.get(window.text("alias").lower()):
+            window.set("alias", None)
+            for key in ("partition_by", "order", "spec"):
+                window.set(key, window.args.get(key) or definition.copy().args.get(key))
+    return select
+
+
+def distinct_on(node: exp.Expr, _: object) -> exp.Expr | None:
+    """DISTINCT ON (a) ... ORDER BY b -> QUALIFY ROW_NUMBER() OVER (PARTITION BY a ORDER BY b) = 1"""
+    distinct = node.args.get("distinct") if isinstance(node, exp.Select) else None
+    if not distinct or not distinct.args.get("on"):
+        return None
+    select = node.copy()
+    keys = select.args["distinct"].pop().args["on"]
+    order = select.copy().args.get("order")
+    place = exp.Window(this=exp.RowNumber(), partition_by=keys.expressions or [keys], order=order)
+    return select.qualify(binary(exp.EQ, place, constant(1)), copy=False)
+
+
+def missing_from(node: exp.Expr, reading: Reading) -> exp.Expr | None:
+    """SELECT MAX(x) -> SELECT MAX(x) FROM w"""
+    if not isinstance(node, exp.Select) or node.args.get("from_") or node.parent_select:
+        return None
+    aliases = {each.alias.lower() for each in node.expressions}
+    needs_rows = any(
+        isinstance(each, (exp.Column, exp.Star)) and each.name.lower() not in aliases
+        for each in own_nodes(node)
+    )
+    is_alone = not node.parent and not node.find(exp.From) and len(reading.catalog.tables) == 1
+    return node.from_("w") if needs_rows and is_alone else None
+
+
+def limit_spelling(node: exp.Expr, _: object) -> exp.Expr | None:
+    """FETCH FIRST 3 ROWS ONLY -> LIMIT 3, and ORDER BY ALL -> ORDER BY 1, 2"""
+    if isinstance(node, exp.Fetch):
+        options = node.args.get("limit_options")
+        if options and (options.args.get("with_ties") or options.args.get("percent")):
+            return None
+        return exp.Limit(expression=(node.args.get("count") or constant(1)).copy())
+    if isinstance(node, exp.Order) and isinstance(node.parent, exp.Select):
+        first = node.expressions[0]
+        if isinstance(first.this, exp.Var) and not node.parent.is_star:
+            places = range(1, len(node.parent.expressions) + 1)
+            keys = [exp.Ordered(**{**first.args, "this": constant(place)}) for place in places]
+            return exp.Order(expressions=keys)
+    return None

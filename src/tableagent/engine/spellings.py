@@ -1,0 +1,171 @@
+"""The cells that a column really holds, so that a literal is matched once and not on every row."""
+
+from __future__ import annotations
+
+import re
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from fnmatch import translate
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from sqlglot import exp
+
+from tableagent.engine import trees
+from tableagent.limits import Deadline
+from tableagent.tables.backend import Backend
+from tableagent.tables.folding import fold
+from tableagent.tables.schema import Column, Table
+
+MAX_LISTED = 20_000
+SMALL_TABLE = 100_000
+"""Up to this many rows, a second look at a table costs nothing that matters."""
+FRESH_SECONDS = 60
+"""How long what was read from a database is trusted. Files don't change once loaded."""
+_MAX_KEPT = 200_000
+
+
+class Spelling(NamedTuple):
+    written: str
+    value: Any
+    only_in_totals: bool
+
+
+@dataclass(frozen=True)
+class Listing:
+    spellings: list[Spelling]
+    is_whole: bool
+    read_at: float
+
+    @cached_property
+    def folded(self) -> dict[str, list[Spelling]]:
+        groups: dict[str, list[Spelling]] = {}
+        for spelling in self.spellings:
+            groups.setdefault(fold(spelling.written), []).append(spelling)
+        return groups
+
+
+def is_small(table: Table) -> bool:
+    return table.row_count is not None and table.row_count <= SMALL_TABLE
+
+
+def relation(table: Table, label: str | None = None) -> exp.Table:
+    alias = exp.TableAlias(this=exp.to_identifier(label)) if label else None
+    return exp.Table(this=exp.var(table.relation), alias=alias)
+
+
+def fold_pattern(pattern: str) -> str:
+    """A LIKE pattern, folded with its edges left as they are."""
+    return fold(f"|{pattern}|")[1:-1]
+
+
+class Spellings:
+    """Shared by every run of one engine."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self._kept: OrderedDict[Hashable, Listing] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def of(self, table: Table, column: Column, deadline: Deadline) -> Listing:
+        """The column's distinct cells, or some of them if there are very many."""
+
+        def read() -> Listing:
+            if not is_small(table):
+                # The head of a table is enough to tell a column of ids from a category.
+                head = exp.select("*").from_(relation(table, "t")).limit(2 * MAX_LISTED)
+                listing = self._read(table, column, deadline, source=head.subquery("t"))
+                if not listing.is_whole:
+                    return listing
+            return self._read(table, column, deadline)
+
+        return self._remembered((table.name, column.name), table, read)
+
+    def equal_to(
+        self, table: Table, column: Column, text: str, deadline: Deadline
+    ) -> list[Spelling]:
+        listing = self.of(table, column, deadline)
+        found = listing.folded.get(fold(text), [])
+        if listing.is_whole and (found or table.row_id):
+            return found
+        cell = _written(column)
+
+        def read() -> Listing:
+            if not is_small(table):
+                exact = self._read(table, column, deadline, trees.among(cell, [text]))
+                if exact.spellings or listing.is_whole:
+                    return exact
+            folded = trees.among(self._backend.fold(cell), [fold(text)])
+            return self._read(table, column, deadline, folded)
+
+        return self._remembered((table.name, column.name, text), table, read).spellings
+
+    def like(
+        self, table: Table, column: Column, pattern: str, deadline: Deadline
+    ) -> list[Spelling] | None:
+        """None where there are too many cells to list."""
+        listing = self.of(table, column, deadline)
+        if not listing.is_whole:
+            return None
+        as_written, folded = _matcher(pattern.lower()), _matcher(fold_pattern(pattern))
+        return [
+            spelling
+            for text, spellings in listing.folded.items()
+            for spelling in spellings
+            if folded(text)
+            or as_written(spelling.written.lower())
+            or (column.kind in ("date", "timestamp") and as_written(str(spelling.value or "")))
+        ]
+
+    def _read(
+        self,
+        table: Table,
+        column: Column,
+        deadline: Deadline,
+        where: exp.Expr | None = None,
+        source: exp.Expr | None = None,
+    ) -> Listing:
+        cells = [_written(column), trees.column(column.value, "t")]
+        cells += [trees.column(table.total_flag, "t")] if table.total_flag else []
+        query = exp.Select(
+            expressions=[cell.as_(f"c{number}") for number, cell in enumerate(cells)],
+            distinct=exp.Distinct(),
+            from_=exp.From(this=source or relation(table, "t")),
+            where=exp.Where(this=where) if where else None,
+            limit=exp.Limit(expression=trees.constant(MAX_LISTED + 1)),
+        )
+        with self._backend.query(query, deadline) as found:
+            rows = list(found.rows)
+        in_data = {row[0] for row in rows if not any(row[2:])}
+        values = {
+            str(row[0]): (row[1], row[0] not in in_data) for row in rows if row[0] is not None
+        }
+        spellings = [Spelling(written, *values[written]) for written in sorted(values)]
+        return Listing(spellings, len(rows) <= MAX_LISTED, time.monotonic())
+
+    def _remembered(self, key: Hashable, table: Table, read: Callable[[], Listing]) -> Listing:
+        listing = self._kept.get(key)
+        if listing and (table.row_id or time.monotonic() - listing.read_at < FRESH_SECONDS):
+            return listing
+        listing = read()
+        # A row may be added at any moment, and "not there" is the answer that would mislead.
+        if listing.spellings or table.row_id:
+            with self._lock:
+                self._kept[key] = listing
+                while sum(len(each.spellings) + 100 for each in self._kept.values()) > _MAX_KEPT:
+                    self._kept.popitem(last=False)
+        return listing
+
+
+def _written(column: Column) -> exp.Expr:
+    cell = trees.column(column.written or column.value, "t")
+    return cell if column.written or column.kind == "text" else trees.cast(cell, "TEXT")
+
+
+def _matcher(pattern: str) -> Callable[[str], object]:
+    # fnmatch's patterns can't backtrack for ever, however many wildcards they hold.
+    glob = re.sub(r"[*?[]", r"[\g<0>]", pattern).replace("%", "*").replace("_", "?")
+    return re.compile(translate(glob)).match
