@@ -33,6 +33,25 @@ HEADER = ["order_no", "customer", "region", "product", "ordered", "units", "pric
 REGIONS, PRODUCTS = ["North", "South", "East", "West"], ["Kettle", "Toaster", "Blender"]
 COMMAND = [str(Path(sys.executable).with_name("tableagent"))]
 NUMBERS = count(1)
+# A lookup, a sum, a count and a ranking, whose answers don't depend on the table's length.
+SHAPES = [
+    ("the size of order 1003", "SELECT units + {} FROM orders WHERE order_no = 1003", 4),
+    (
+        "the North's units before order 1020",
+        "SELECT SUM(units) + {} FROM orders WHERE region = 'North' AND order_no < 1020",
+        27,
+    ),
+    (
+        "the number of kettle orders before 1020",
+        "SELECT COUNT(*) + {} FROM orders WHERE product = 'Kettle' AND order_no < 1020",
+        7,
+    ),
+    (
+        "the size of the dearest order before 1020",
+        "SELECT units + {} FROM orders WHERE order_no < 1020 ORDER BY price DESC LIMIT 1",
+        8,
+    ),
+]
 
 
 def write_orders(path, rows):
@@ -47,16 +66,15 @@ def write_orders(path, rows):
 
 
 def question(number):
-    return f"How many units would the North's first 5 orders come to, with {number} more?"
+    return f"What is {SHAPES[number % len(SHAPES)][0]}, with {number} more?"
 
 
 def program(number):
-    first = "SELECT units FROM orders WHERE region = 'North' ORDER BY order_no LIMIT 5"
-    return f"SELECT SUM(units) + {number} FROM ({first}) AS first_five"
+    return SHAPES[number % len(SHAPES)][1].format(number)
 
 
 def answer(number):
-    return str(sum(n % 9 + 1 for n in range(0, 20, 4)) + number)
+    return str(SHAPES[number % len(SHAPES)][2] + number)
 
 
 def respond(prompt):
@@ -139,9 +157,9 @@ CONTENDERS = {
 }
 
 
-def timed(ask, pose=question):
+def timed(ask, number=None, pose=question):
     """Wall and CPU seconds for a new question, which must be answered rightly."""
-    number = next(NUMBERS)
+    number = number or next(NUMBERS)
     wall, cpu = time.perf_counter(), time.process_time()
     said = ask(pose(number))
     spent = time.perf_counter() - wall, time.process_time() - cpu
@@ -159,7 +177,8 @@ def compare(model, table, repeats):
             model.send(delay)
             figures[name] = list(model.recv())
             timed(ask)
-    rounds = [{name: timed(ask) for name, ask in askers.items()} for _ in range(repeats)]
+    numbers = [next(NUMBERS) for _ in range(repeats)]
+    rounds = [{name: timed(ask, number) for name, ask in askers.items()} for number in numbers]
     for name in askers:
         clocks = zip(*(each[name] for each in rounds), strict=True)
         figures[name] += [1000 * statistics.median(clock) for clock in clocks]
@@ -260,11 +279,11 @@ def interfaces(tables):
             with session(table) as ask:
                 timed(ask)
                 cells.append(f"{time.perf_counter() - began:.2f}")
-                cells.append(f"{1000 * statistics.median(timed(ask)[0] for _ in range(9)):.1f}")
+                cells.append(f"{1000 * statistics.median(timed(ask)[0] for _ in range(12)):.1f}")
         row(name, *cells)
     commands = {
         "ask": lambda table: timed(partial(shell, *COMMAND, "ask", table)),
-        "run": lambda table: timed(partial(shell, *COMMAND, "run", table), program),
+        "run": lambda table: timed(partial(shell, *COMMAND, "run", table), pose=program),
         "inspect": partial(shell, *COMMAND, "inspect"),
     }
     for name, command in commands.items():

@@ -180,6 +180,16 @@ def test_markup_in_a_cell_stays_text(tmp_path, cell):
     assert [(token.type, token.content) for token in inline.children] == [("text", cell)]
 
 
+def test_rows_come_as_a_table_that_a_cell_cannot_break(tmp_path):
+    (tmp_path / "t.csv").write_text('remark,price\n"a|b\n<c>",$5\nplain,$7\n')
+    reply = say(
+        conversation_graph(TableAgent(tmp_path / "t.csv")), "/run SELECT remark, price FROM w"
+    )
+    tokens = MarkdownIt().enable("table").parse(reply)
+    cells = [token.children[0].content for token in tokens if token.type == "inline"]
+    assert cells == ["remark", "price ($)", "a|b <c>", "$5", "plain", "$7"]
+
+
 def test_langgraph_json_lists_every_built_in_graph(serve_model, respond, monkeypatch):
     serve_model(respond)
     monkeypatch.setenv("TABLEAGENT_MODEL", "openai:fake")

@@ -8,28 +8,36 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Literal
 
 from langchain_core.messages import (
     AIMessage,
     BaseMessage,
-    HumanMessage,
     MessageLikeRepresentation,
     convert_to_messages,
 )
+from pydantic import ValidationError
 
 from tableagent.errors import TableAgentError
-from tableagent.records import Task, Turn
+from tableagent.records import Record, Status, Task, Turn
 
 if TYPE_CHECKING:
     from tableagent.answer import Answer
 
 KEY = "tableagent"
-"""Where in a message's `response_metadata` our part stands."""
-VERSION = 1
 CHANGED = "The tables have changed since the last answer, so earlier answers may be out of date."
 COMMANDS: dict[str, Task] = {"/verify": "verify", "/explain": "explain", "/run": "run"}
 _MARKUP = re.compile(r"[\\`*\[<~]|(?<![^\W_])_|&(?=#?\w+;)|^[#>]", re.MULTILINE)
+
+
+class Stamp(Record):
+    """Our part of a reply's `response_metadata`."""
+
+    version: Literal[1] = 1
+    status: Status | Literal["failed"]
+    tables: str = ""
+    """Their fingerprint when the reply was given."""
+    turn: Turn | None = None
 
 
 @dataclass(frozen=True)
@@ -43,46 +51,26 @@ class Asked:
 
 def read_messages(messages: Iterable[MessageLikeRepresentation], fingerprint: str) -> Asked:
     """The user's last message, and the exchanges before it. `fingerprint` is the catalog's."""
-    question, history, stale = None, [], False
-    asked = None
-    for message in convert_to_messages(messages):
-        if isinstance(message, HumanMessage):
-            question = message.text.strip()
-            asked = (question, len(history), stale)
-        elif ours := _ours(message):
-            if turn := ours.get("turn"):
-                stale = ours["tables"] != fingerprint
-                history.append(_outdated(Turn(**turn)) if stale else Turn(**turn))
-            question = None
-        elif (
-            question and isinstance(message, AIMessage) and message.text and not message.tool_calls
-        ):
-            history.append(Turn(question=question, text=message.text))
-            question = None
-    if not asked or not asked[0]:
+    said = convert_to_messages(messages)
+    last = max((at for at, message in enumerate(said) if message.type == "human"), default=None)
+    if last is None or not (text := said[last].text.strip()):
         raise TableAgentError("There is no question: end the messages with one from the user.")
-    text, earlier, stale = asked
+    history, stale = _history(said[:last], fingerprint)
     command, *rest = text.split(maxsplit=1)
     if command in COMMANDS:
-        return Asked("".join(rest), COMMANDS[command], history[:earlier], stale)
-    return Asked(text, "answer", history[:earlier], stale)
+        return Asked("".join(rest), COMMANDS[command], history, stale)
+    return Asked(text, "answer", history, stale)
 
 
 def to_message(answer: Answer, fingerprint: str, stale: bool = False) -> AIMessage:
     """The reply for a person, as Markdown."""
-    parts = [_inert(part) for part in (answer.text, *caveats(answer), *[CHANGED] * stale)]
-    ours = {
-        "version": VERSION,
-        "status": answer.status,
-        "tables": fingerprint,
-        "turn": answer.turn.model_dump(mode="json"),
-    }
-    return AIMessage("\n\n".join(parts), response_metadata={KEY: ours})
+    remarks = [*caveats(answer), CHANGED] if stale else caveats(answer)
+    stamp = Stamp(status=answer.status, tables=fingerprint, turn=answer.turn)
+    return _stamped("\n\n".join([_body(answer), *map(_inert, remarks)]), stamp)
 
 
 def failure_message(error: TableAgentError) -> AIMessage:
-    ours = {"version": VERSION, "status": "failed"}
-    return AIMessage(_inert(str(error)), response_metadata={KEY: ours})
+    return _stamped(_inert(str(error)), Stamp(status="failed"))
 
 
 def caveats(answer: Answer) -> list[str]:
@@ -93,16 +81,57 @@ def caveats(answer: Answer) -> list[str]:
     return [f"This answer is unsure.{f' Others found: {rivals}' if rivals else ''}", *answer.notes]
 
 
-def _ours(message: BaseMessage) -> dict[str, Any] | None:
-    ours: dict[str, Any] | None = message.response_metadata.get(KEY)
-    if ours and ours.get("version") != VERSION:
-        raise TableAgentError("This conversation is from a newer tableagent; upgrade.")
-    return ours
+def _history(messages: list[BaseMessage], fingerprint: str) -> tuple[list[Turn], bool]:
+    """The exchanges with us or with any other assistant, and whether our last is out of date."""
+    history: list[Turn] = []
+    question, stale = "", False
+    for message in messages:
+        if message.type == "human":
+            question = message.text
+        elif isinstance(message, AIMessage) and not message.tool_calls:
+            stamp = _stamp_on(message)
+            if stamp and stamp.turn:
+                stale = stamp.tables != fingerprint
+                history.append(_outdated(stamp.turn) if stale else stamp.turn)
+            elif question and message.text and not stamp:
+                history.append(Turn(question=question, text=message.text))
+            question = ""
+    return history, stale
+
+
+def _stamped(text: str, stamp: Stamp) -> AIMessage:
+    return AIMessage(text, response_metadata={KEY: stamp.model_dump(mode="json")})
+
+
+def _stamp_on(message: AIMessage) -> Stamp | None:
+    stored = message.response_metadata.get(KEY)
+    try:
+        return Stamp.model_validate(stored) if stored else None
+    except ValidationError as error:
+        raise TableAgentError(
+            "This conversation is damaged, or from a newer tableagent; upgrade or start another."
+        ) from error
 
 
 def _outdated(turn: Turn) -> Turn:
     """The question and program still say what a follow-up means; the values and rows don't."""
     return turn.replace(text="(out of date: the tables have changed since)", sources=[])
+
+
+def _body(answer: Answer) -> str:
+    result = answer.trace.conclusion.result
+    if len(result.columns) < 2 or len(result.written) < 2 or answer.trace.task == "explain":
+        return _inert(answer.text)
+    units = zip(result.columns, result.units, strict=True)
+    header = [f"{name} ({unit})" if unit else name for name, unit in units]
+    rule = ["--:" if kind == "number" else "---" for kind in result.kinds]
+    rows = [
+        [_inert(" ".join(cell.split())).replace("|", r"\|") for cell in row]
+        for row in (header, rule, *result.written)
+    ]
+    table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    cut = f"\n\nThose are the first {len(result.written):,} of {result.row_count:,} rows."
+    return table + cut if result.truncated else table
 
 
 def _inert(text: str) -> str:

@@ -14,7 +14,7 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 from tableagent.errors import ServiceError, TableAgentError, require
 
 Saver = BaseCheckpointSaver[Any]
-_SETUP_LOCK = 0x7461626C65  # any number that every process agrees on
+_TAKE_TURN = "SELECT pg_try_advisory_lock(hashtext('tableagent conversations'))"
 
 
 @contextmanager
@@ -56,23 +56,22 @@ def _postgres(url: str) -> Iterator[Saver]:
     import psycopg
     from psycopg_pool import ConnectionPool
 
-    settings = {"autocommit": True, "prepare_threshold": None, "connect_timeout": 10}
+    from tableagent.tables.databases.postgres import _settings as url_settings
+
+    given = url_settings(url)
+    settings: dict[str, Any] = {**given, "autocommit": True, "prepare_threshold": None}
     try:
         # Alone first: it fails at once where a pool would keep trying.
-        with psycopg.connect(url, **settings) as connection:
+        with psycopg.connect(**settings) as connection:
             # Processes that start together take turns. Waiting inside a statement would
             # deadlock with the other's CREATE INDEX CONCURRENTLY.
-            while connection.execute(
-                "SELECT pg_try_advisory_lock(%s)", [_SETUP_LOCK]
-            ).fetchone() != (True,):
+            while connection.execute(_TAKE_TURN).fetchone() != (True,):
                 time.sleep(0.05)
             checkpoints.PostgresSaver(connection).setup()
         check = ConnectionPool.check_connection  # A dropped connection is replaced.
-        with ConnectionPool(
-            url, kwargs=settings, min_size=1, max_size=4, check=check, open=False
-        ) as pool:
+        with ConnectionPool(kwargs=settings, min_size=1, check=check, open=False) as pool:
             yield checkpoints.PostgresSaver(pool)
     except psycopg.Error as error:
-        raise ServiceError(
-            f"Can't keep conversations in PostgreSQL ({type(error).__name__})."
-        ) from None
+        cause = str(error).partition("\n")[0]
+        cause = cause.replace(given["password"], "***") if given.get("password") else cause
+        raise ServiceError(f"Can't keep conversations in PostgreSQL: {cause}") from None
