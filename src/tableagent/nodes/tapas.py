@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from tableagent.context import Context
 from tableagent.deciding.conclusion import settle
 from tableagent.errors import BudgetError, CancelledError, TableAgentError
-from tableagent.models.tapas.reader import with_doubts
+from tableagent.models.tapas.caveats import with_doubts
 from tableagent.state import State
 from tableagent.stepping import Update
 
@@ -26,7 +26,7 @@ class ReadWithTapas:
                 context.deadline,
                 verify=state["task"] == "verify",
                 evidence=state["evidence"],
-                previous=state["history"][-1].sources if state["history"] else (),
+                last_turn=state["history"][-1] if state["history"] else None,
             )
         except (BudgetError, CancelledError):
             raise

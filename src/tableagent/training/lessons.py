@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tableagent.models.tapas.encoding import PREVIOUS, ROW, Encoder, Integers, Window
-from tableagent.models.tapas.hints import Hint, Hints
+from tableagent.models.tapas.flags import Hint
+from tableagent.models.tapas.hints import Hints
 from tableagent.models.tapas.network import OPERATORS
 from tableagent.models.tapas.sheet import Sheet
 from tableagent.training.supervision import Selection, aggregates, lookups, scalar

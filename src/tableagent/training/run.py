@@ -13,7 +13,7 @@ from torch import nn
 from transformers.models.tapas.modeling_tapas import TapasLMPredictionHead
 
 from tableagent.errors import TableAgentError
-from tableagent.evaluation.cases import Case
+from tableagent.evaluation.cases import Case, conversations
 from tableagent.models.tapas.encoding import Encoder
 from tableagent.models.tapas.network import best_device
 from tableagent.tables import ReadOptions
@@ -32,10 +32,15 @@ def run(
     reading: ReadOptions,
     report: Callable[[Update], object],
 ) -> int:
-    statements = _are_statements(cases, plan)
+    statements = all(case.task == "verify" for case in cases)
+    if statements and plan.generated:
+        raise TableAgentError("A reader of statements can't learn from --generated questions.")
+    cases = [case for case in cases if statements or case.task == "answer"]
     _claim(folder)
     torch.manual_seed(plan.seed)
     model, tokenizer = student.start(plan.base, plan.layers, statements)
+    if not statements and len(conversations(cases)) < len(cases):
+        model.config.follow_ups = True
     encoder = Encoder(tokenizer, model.config)
     corpus = Corpus(encoder, reading)
     for done in corpus.read(cases):
@@ -68,15 +73,6 @@ def run(
     student.save(model, tokenizer, folder)
     (folder / CHECKPOINT).unlink(missing_ok=True)
     return len(corpus.lessons)
-
-
-def _are_statements(cases: Sequence[Case], plan: Plan) -> bool:
-    tasks = {case.task for case in cases}
-    if {"verify", "answer"} <= tasks:
-        raise TableAgentError("A reader learns questions or statements; put each in its own file.")
-    if "verify" in tasks and plan.generated:
-        raise TableAgentError("A reader of statements can't learn from --generated questions.")
-    return "verify" in tasks
 
 
 def _claim(folder: Path) -> None:

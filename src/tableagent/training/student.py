@@ -13,15 +13,26 @@ from torch.nn.utils import parametrize
 
 from tableagent.errors import ModelError
 from tableagent.models.tapas.encoding import HINT_SLOTS, ROW
-from tableagent.models.tapas.hints import HINTS_VERSION
+from tableagent.models.tapas.flags import HINTS_VERSION
 from tableagent.models.tapas.network import OPERATORS
 from tableagent.models.tapas.reader import check_version, read_config
 from tableagent.training.losses import CELL_PREFERENCE, CUTOFF, HUBER_DELTA
 
 _SHAPE = (
-    *("vocab_size", "hidden_size", "num_hidden_layers", "num_attention_heads", "hidden_act"),
-    *("intermediate_size", "max_position_embeddings", "layer_norm_eps", "pad_token_id"),
+    *("vocab_size", "hidden_size", "num_attention_heads", "hidden_act", "intermediate_size"),
+    *("max_position_embeddings", "layer_norm_eps", "pad_token_id"),
 )
+_DISTILBERT_NAMES = {
+    "transformer.": "encoder.",
+    "q_lin": "self.query",
+    "k_lin": "self.key",
+    "v_lin": "self.value",
+    "out_lin": "output.dense",
+    "sa_layer_norm": "attention.output.LayerNorm",
+    "ffn.lin1": "intermediate.dense",
+    "ffn.lin2": "output.dense",
+    "output_layer_norm": "output.LayerNorm",
+}
 _QUESTIONS = {
     "num_aggregation_labels": len(OPERATORS),
     "aggregation_labels": dict(enumerate(OPERATORS)),
@@ -56,13 +67,14 @@ def start(base: str, layers: int | None, statements: bool) -> tuple[Any, Any]:
     """The model and its tokenizer."""
     config = read_config(base)
     check_version(base, config)
-    if config.get("model_type") not in ("tapas", "bert", "electra"):
+    if config.get("model_type") not in ("tapas", "bert", "electra", "distilbert"):
         raise ModelError(f"{base} is neither a TAPAS checkpoint nor a BERT-shaped encoder.")
-    if layers and layers > config["num_hidden_layers"]:
-        raise ModelError(f"{base} has only {config['num_hidden_layers']} layers; lower --layers.")
+    depth = config.get("num_hidden_layers") or config.get("n_layers", 12)
+    if layers and layers > depth:
+        raise ModelError(f"{base} has only {depth} layers; lower --layers.")
     kind = "TapasForSequenceClassification" if statements else "TapasForQuestionAnswering"
     settings: dict[str, Any] = {} if statements else dict(_QUESTIONS)
-    settings["num_hidden_layers"] = layers or config["num_hidden_layers"]
+    settings["num_hidden_layers"] = layers or depth
     transformers.logging.disable_progress_bar()
     transformers.logging.set_verbosity_error()  # New heads and dropped layers are meant.
     try:
@@ -101,8 +113,19 @@ def _type_table(model: Any, slot: int) -> Any:
 def _from_encoder(base: str, kind: Any, settings: dict[str, Any]) -> Any:
     encoder = transformers.AutoModel.from_pretrained(base, dtype="float32")
     sizes = [1 << sum(HINT_SLOTS[slot]) if slot in HINT_SLOTS else 256 for slot in range(7)]
+    shape = {
+        name: getattr(encoder.config, name) for name in _SHAPE if hasattr(encoder.config, name)
+    }
+    weights = encoder.state_dict()
+    if encoder.config.model_type == "distilbert":
+        shape |= {
+            "intermediate_size": encoder.config.hidden_dim,
+            "hidden_act": encoder.config.activation,
+        }
+        for old, new in _DISTILBERT_NAMES.items():
+            weights = {name.replace(old, new): each for name, each in weights.items()}
     config = transformers.TapasConfig(
-        **{name: getattr(encoder.config, name) for name in _SHAPE} | settings,
+        **shape | settings,
         type_vocab_sizes=sizes,
         max_num_rows=256,
         hidden_dropout_prob=0.0,
@@ -110,7 +133,7 @@ def _from_encoder(base: str, kind: Any, settings: dict[str, Any]) -> Any:
     )
     config.hints_version = HINTS_VERSION
     model = kind(config)
-    model.tapas.load_state_dict(encoder.state_dict(), strict=False)
+    model.tapas.load_state_dict(weights, strict=False)
     scale = encoder.embeddings.word_embeddings.weight.std().item()
     with torch.no_grad():
         for slot in range(7):
@@ -118,8 +141,8 @@ def _from_encoder(base: str, kind: Any, settings: dict[str, Any]) -> Any:
             table.normal_(0, scale * (0.3 if slot in HINT_SLOTS else 0.05))
             table[0] = 0  # The question looks to the encoder as it did in its own training.
         _type_table(model, ROW).weight.zero_()
-        segments = encoder.embeddings.token_type_embeddings.weight
-        _type_table(model, 0).weight.add_(segments[0])
+        if (segments := weights.get("embeddings.token_type_embeddings.weight")) is not None:
+            _type_table(model, 0).weight.add_(segments[0])
         if hasattr(model, "output_bias"):
             model.output_bias.fill_(-2)  # Few cells are answers.
     return model

@@ -9,7 +9,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from tableagent.evaluation.meanings import canonical, normalize
-from tableagent.models.tapas.hints import Hint, Hints
+from tableagent.models.tapas.flags import Hint
+from tableagent.models.tapas.hints import Hints
 from tableagent.models.tapas.sheet import Sheet
 from tableagent.models.tapas.words import stems
 

@@ -22,6 +22,9 @@ class Checkpoint:
         self.model = model
         self.encoder = Encoder(tokenizer, model.config)
         self.verifies = isinstance(model, transformers.TapasForSequenceClassification)
+        self.aggregates = bool(model.config.num_aggregation_labels)
+        # Of the published readers, those for conversations are the ones without operators.
+        self.follows = getattr(model.config, "follow_ups", not (self.aggregates or self.verifies))
         self._lock = threading.Lock()
 
     @classmethod

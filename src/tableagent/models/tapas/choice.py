@@ -7,6 +7,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+from tableagent.engine import plain
 from tableagent.models.tapas.sheet import Sheet
 from tableagent.records import Candidate, Cells, Execution, Kind, Result
 
@@ -70,8 +71,10 @@ def apply(choice: Choice, sheet: Sheet) -> Candidate:
             )
         if len(values) < len(rows):
             doubts.append(f"{len(rows) - len(values)} of the chosen cells hold no number.")
+        if column.unit_column:
+            doubts.append(f"The chosen cells may differ in '{column.unit_column}'.")
         total = sum(values, datetime.timedelta() if column.kind == "duration" else 0)
-        value = total if choice.operator == "SUM" else total / len(values)
+        value = total if choice.operator == "SUM" else _mean(total, len(values))
         name = f"{choice.operator.lower()} of {column.name}"
         result = computed(name, column.kind, value, column.unit)
     source = Cells(
@@ -101,8 +104,6 @@ def unlikely(probability: float) -> list[str]:
 
 
 def computed(name: str, kind: Kind, value: Any, unit: str | None = None) -> Result:
-    from tableagent.engine import plain
-
     return Result(
         columns=[name],
         kinds=[kind],
@@ -111,6 +112,10 @@ def computed(name: str, kind: Kind, value: Any, unit: str | None = None) -> Resu
         written=[[plain(value)]],
         row_count=1,
     )
+
+
+def _mean(total: Any, count: int) -> Any:
+    return total / count if isinstance(total, datetime.timedelta) else float(total) / count
 
 
 def _cells(sheet: Sheet, position: int, rows: list[int]) -> Result:

@@ -13,17 +13,17 @@ from numpy.typing import NDArray
 from transformers.models.tapas.tokenization_tapas import parse_text
 
 from tableagent.errors import TableAgentError
-from tableagent.models.tapas.hints import Hint, Hints
+from tableagent.models.tapas.flags import Hint
+from tableagent.models.tapas.hints import Hints
 from tableagent.models.tapas.sheet import Sheet, year_fraction
 from tableagent.models.tapas.words import stems
 
 Integers = NDArray[np.int64]
 SEGMENT, COLUMN, ROW, PREVIOUS, RANK, INVERSE_RANK, RELATION = range(7)
-HINT_SLOTS = {SEGMENT: (1, 11), PREVIOUS: (1, 11), RELATION: (3, 9)}
+HINT_SLOTS = {SEGMENT: (1, 12), PREVIOUS: (1, 12), RELATION: (3, 9)}
 """Hints ride in token types that TAPAS already has: (its own bits, the hint bits above them)."""
 _SHORTEST_CELL = 4
 _LONGEST_CELL = 64
-_LONGEST_HEADER = 12
 _LANDMARKS = (
     *(Hint.HIGHEST, Hint.LOWEST, Hint.HIGHEST_NAMED, Hint.LOWEST_NAMED, Hint.FIRST, Hint.LAST),
     *(Hint.FIRST_NAMED, Hint.LAST_NAMED, Hint.NEXT, Hint.PREVIOUS),
@@ -58,10 +58,10 @@ class Encoder:
         question: str,
         hints: Hints,
         previous: Collection[tuple[int, int]] = (),
-        rows: Sequence[int] = (),
         columns: Sequence[int] = (),
+        rows: Sequence[int] = (),
     ) -> Window:
-        """`previous` holds the last answer's (column, row)s; `rows` and `columns`, the evidence."""
+        """`previous` holds the last answer's (column, row)s; `columns` and `rows`, the evidence."""
         sheet = hints.sheet
         lead = self._question(question, hints)
         room = self._tokens - len(lead)
@@ -122,21 +122,24 @@ class Encoder:
         return sorted(rows[:kept]), sorted(columns), longest if cut else None
 
     def _split(self, text: str, limit: int) -> tuple[int, ...]:
-        pieces = self._tokenizer.tokenize(text[: 20 * limit], split_special_tokens=True)
+        # The space keeps a cell that reads '[SEP]' from being taken for that token.
+        pieces = self._tokenizer.tokenize(text[: 20 * limit].replace("[", "[ "))
         return tuple(self._tokenizer.convert_tokens_to_ids(pieces[:limit])) or (self._empty,)
 
     def _question(self, question: str, hints: Hints) -> list[tuple[int, int]]:
         lead = [(self._tokenizer.cls_token_id, 0)]
-        for word in question.split():
+        for word in question.split() if self.hinted else [question]:
             flag = 0
             for stem in stems(word):
                 flag |= hints.words.get(stem, 0)
-            lead += [(each, flag) for each in self._pieces(word, 64) if each != self._empty]
+            lead += [
+                (each, flag) for each in self._pieces(word, self._tokens) if each != self._empty
+            ]
         return [*lead, (self._tokenizer.sep_token_id, 0)]
 
     def _header(self, sheet: Sheet, column: int) -> Sequence[int]:
         name = sheet.table.columns[column].name
-        return self._pieces(name, 3 if self.hinted else _LONGEST_HEADER)
+        return self._pieces(name, 3 if self.hinted else _LONGEST_CELL)
 
     def _cell(self, hints: Hints, column: int, row: int) -> Sequence[int]:
         """With hints, which are drawn from the whole cell, one token says enough of its nature."""

@@ -10,58 +10,14 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterable
-from enum import IntEnum
 
 import numpy as np
 
+from tableagent.models.tapas.flags import Hint, cued
 from tableagent.models.tapas.sheet import Sheet
 from tableagent.models.tapas.words import GRAMMAR, content, stems
 
-HINTS_VERSION = 1
-"""Saved with a reader. Any change to what a flag means needs a new version."""
 _ASKING = frozenset(stems("what which who whose many much name list"))
-
-
-class Hint(IntEnum):
-    """Bit positions. A row's flags go on all its cells, and so do a column's."""
-
-    # Rows
-    NAMED = 0
-    BEST_NAMED = 1
-    FIRST_NAMED = 2
-    LAST_NAMED = 3
-    NEXT = 4
-    PREVIOUS = 5
-    LATER = 6
-    FIRST = 7
-    LAST = 8
-    TOTAL = 9
-    HIGHEST = 10
-    LOWEST = 11
-    HIGHEST_NAMED = 12
-    LOWEST_NAMED = 13
-    ABOVE = 14
-    BELOW = 15
-    LEVEL = 16
-    ALIKE = 17
-    # Cells
-    QUOTED = 18
-    ECHOED = 19
-    COMMONEST = 20
-    REPEATED = 21
-    UNIQUE = 22
-    # Columns
-    HEADER_QUOTED = 23
-    HEADER_ECHOED = 24
-    ASKED_FOR = 25
-    NAMES_ROWS = 26
-    MEASURE = 27
-    KEY = 28
-    NUMBERS = 29
-    DATES = 30
-
-
-ROW_FLAGS = (1 << Hint.QUOTED) - 1
 
 
 class Hints:
@@ -83,12 +39,20 @@ class Hints:
         self._match_cells()
         self._place_rows()
         self._compare_rows()
+        if rows := cued(question, self.rows_with):
+            self._flag(Hint.CUED, rows)
+            self._flag(Hint.PASSED_OVER, set(range(len(self.rows))) - set(rows))
 
     def rows_with(self, hint: Hint) -> list[int]:
         return [int(row) for row in np.flatnonzero(self.rows >> hint & 1)]
 
     def columns_with(self, hint: Hint) -> list[int]:
         return [int(column) for column in np.flatnonzero(self.columns >> hint & 1)]
+
+    def compared(self) -> list[int]:
+        """The columns whose order the question may turn on."""
+        named = self.columns_with(Hint.HEADER_QUOTED) + self.columns_with(Hint.HEADER_ECHOED)
+        return sorted({*named, *self.columns_with(Hint.MEASURE), *self.columns_with(Hint.DATES)})
 
     def _flag(self, hint: Hint, rows: Iterable[int]) -> None:
         self.rows[list(rows)] |= 1 << hint

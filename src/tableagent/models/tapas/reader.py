@@ -5,18 +5,21 @@ from __future__ import annotations
 import json
 import threading
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tableagent.errors import ModelError, TableAgentError, require
 from tableagent.limits import Deadline
+from tableagent.models.tapas import caveats
 from tableagent.models.tapas.choice import apply, verdict
-from tableagent.models.tapas.sheet import Sheet, fetch_sheet, likeliest_table
-from tableagent.records import Candidate, Cells
+from tableagent.models.tapas.flags import HINTS_VERSION
+from tableagent.models.tapas.sheet import fetch_sheet, likeliest_table
+from tableagent.records import Candidate, Cells, Turn
+from tableagent.threads import within
 
 if TYPE_CHECKING:
     from tableagent.models.tapas.checkpoint import Checkpoint
-    from tableagent.models.tapas.encoding import Window
     from tableagent.tables import Catalog
 
 QUESTIONS = "google/tapas-base-finetuned-wtq"
@@ -41,11 +44,11 @@ class Reader:
         *,
         verify: bool = False,
         evidence: Sequence[Cells] = (),
-        previous: Sequence[Cells] = (),
+        last_turn: Turn | None = None,
     ) -> Candidate:
         """Raises TableAgentError if there is no reader for the task."""
-        name = self.name or (STATEMENTS if verify else FOLLOW_UPS if previous else QUESTIONS)
-        checkpoint = self._load(name)
+        name = self.name or (STATEMENTS if verify else FOLLOW_UPS if last_turn else QUESTIONS)
+        checkpoint = within(deadline, lambda: self._load(name))
         if checkpoint.verifies != verify:
             can, cannot = ("questions", "statements") if verify else ("statements", "questions")
             raise TableAgentError(
@@ -53,25 +56,29 @@ class Reader:
             )
         from tableagent.models.tapas.hints import Hints
 
-        table = likeliest_table(catalog, question, evidence or previous)
-        sheet = fetch_sheet(catalog, table, question, deadline)
+        previous = last_turn.sources if last_turn and checkpoint.follows else []
+        cited = [*evidence, *previous]
+        table = likeliest_table(catalog, question, cited)
+        sheet = fetch_sheet(catalog, table, question, deadline, cited)
         if not sheet.row_ids:
             return Candidate(method="tapas", error=f"'{table}' has no rows for the reader to read.")
-        columns, rows = _locate(sheet, previous)
-        before = {(column, row) for column in columns for row in rows}
-        columns, rows = _locate(sheet, evidence)
-        window = checkpoint.encoder.encode(question, Hints(sheet, question), before, rows, columns)
+        hints, answered = Hints(sheet, question), set(product(*sheet.locate(previous)))
+        window = checkpoint.encoder.encode(question, hints, answered, *sheet.locate(evidence))
         deadline.check()
-        found = (
-            verdict(checkpoint.believe(window))
-            if verify
-            else apply(checkpoint.choose(window), sheet)
-        )
-        seen = {"reader": name, "rows_read": len(window.rows), "tokens": len(window.ids)}
-        doubts = _unseen(sheet, window)
+        if verify:
+            found = verdict(checkpoint.believe(window))
+        else:
+            found = apply(checkpoint.choose(window), sheet)
+
+        doubts = [*caveats.unseen(sheet, window), *caveats.unsettled(hints)]
         if len(catalog.tables) > 1:
             doubts.append(f"The reader reads one table, and saw only '{table}'.")
-        return with_doubts(found.replace(details=found.details | seen), doubts)
+        if last_turn and not answered:
+            doubts.append("The reader saw this question without the earlier ones.")
+        if not (verify or checkpoint.aggregates) and caveats.asks_for_arithmetic(question):
+            doubts.append("This reader only picks cells; it can't count, add or average them.")
+        seen = {"reader": name, "rows_read": len(window.rows), "tokens": len(window.ids)}
+        return caveats.with_doubts(found.replace(details=found.details | seen), doubts)
 
     def _load(self, name: str) -> Checkpoint:
         """A failure is kept too, so that a fallback doesn't wait on the hub at every question."""
@@ -85,12 +92,6 @@ class Reader:
         if isinstance(loaded, str):
             raise ModelError(loaded)
         return loaded
-
-
-def with_doubts(candidate: Candidate, doubts: list[str]) -> Candidate:
-    if not (execution := candidate.execution):
-        return candidate
-    return candidate.replace(execution=execution.replace(doubts=doubts + execution.doubts))
 
 
 def read_config(name: str) -> dict[str, Any]:
@@ -109,8 +110,6 @@ def read_config(name: str) -> dict[str, Any]:
 
 
 def check_version(name: str, config: dict[str, Any]) -> None:
-    from tableagent.models.tapas.hints import HINTS_VERSION
-
     if config.get("hints_version", HINTS_VERSION) != HINTS_VERSION:
         raise ModelError(f"The reader {name} is from another version of tableagent; retrain it.")
 
@@ -133,29 +132,3 @@ def _open(name: str) -> Checkpoint:
     except Exception as error:  # Each weight format and the tokenizer have errors of their own.
         cause = str(error).strip().partition("\n")[0]
         raise ModelError(f"The reader {name} can't be loaded: {cause}") from error
-
-
-def _locate(sheet: Sheet, cited: Sequence[Cells]) -> tuple[list[int], list[int]]:
-    own = [cells for cells in cited if cells.table == sheet.table.name]
-    names = {name for cells in own for name in cells.columns}
-    row_ids = {row_id for cells in own for row_id in cells.row_ids}
-    return (
-        [n for n, name in enumerate(sheet.header) if name in names],
-        [n for n, row_id in enumerate(sheet.row_ids) if row_id in row_ids],
-    )
-
-
-def _unseen(sheet: Sheet, window: Window) -> list[str]:
-    """Even one chosen cell may be a 'largest' or an 'only', so any narrowing is a doubt."""
-    parts = []
-    if not sheet.whole or len(window.rows) < len(sheet.row_ids):
-        count = len(sheet.row_ids) if sheet.whole else sheet.table.row_count
-        known = count and (sheet.whole or sheet.table.row_id)
-        parts.append(f"{len(window.rows)} of its {f'{count:,} ' if known else ''}rows")
-    if len(window.columns) < len(sheet.header):
-        parts.append(f"{len(window.columns)} of its {len(sheet.header)} columns")
-    if window.shortened:
-        parts.append("the start of its longest cells")
-    if not parts:
-        return []
-    return [f"The table is too large for the reader, which saw only {' and '.join(parts)}."]

@@ -9,17 +9,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sqlglot import exp
 
+from tableagent.engine import plain
 from tableagent.limits import Deadline
 from tableagent.models.tapas.words import content
 from tableagent.records import Cells
-from tableagent.tables.schema import Table
-
-if TYPE_CHECKING:
-    from tableagent.tables import Catalog
+from tableagent.tables import Catalog, Table
 
 MAX_ROWS = 2000
 """Several times what any reader can see, so that ranks and extremes are mostly exact."""
@@ -60,6 +58,16 @@ class Sheet:
             return self.magnitudes[column]
         return [None] * len(self.row_ids)
 
+    def locate(self, cited: Sequence[Cells]) -> tuple[list[int], list[int]]:
+        """The positions of the cited columns and rows."""
+        own = [cells for cells in cited if cells.table == self.table.name]
+        names = {name for cells in own for name in cells.columns}
+        row_ids = {row_id for cells in own for row_id in cells.row_ids}
+        return (
+            [n for n, name in enumerate(self.header) if name in names],
+            [n for n, row_id in enumerate(self.row_ids) if row_id in row_ids],
+        )
+
 
 def _magnitude(value: object) -> float | None:
     match value:
@@ -99,7 +107,9 @@ def likeliest_table(catalog: Catalog, question: str, cited: Sequence[Cells] = ()
     return max(names, key=overlap)
 
 
-def fetch_sheet(catalog: Catalog, name: str, question: str, deadline: Deadline) -> Sheet:
+def fetch_sheet(
+    catalog: Catalog, name: str, question: str, deadline: Deadline, cited: Sequence[Cells] = ()
+) -> Sheet:
     """The whole table, or the rows of a long one that bear most on the question."""
     table = catalog.tables[name]
     typed = [exp.column(column.value, quoted=True) for column in table.columns]
@@ -114,8 +124,9 @@ def fetch_sheet(catalog: Catalog, name: str, question: str, deadline: Deadline) 
     if table.row_id:
         query = query.order_by(row_id)
         if (table.row_count or 0) > MAX_ROWS:
-            relevant = catalog.relevant_rows(name, question, MAX_ROWS // 2)
-            query = query.where(row_id.isin(*relevant, *range(MAX_ROWS // 2)))
+            wanted = [each for cells in cited if cells.table == name for each in cells.row_ids]
+            wanted += [*catalog.relevant_rows(name, question, MAX_ROWS // 2), *range(MAX_ROWS)]
+            query = query.where(row_id.isin(*list(dict.fromkeys(wanted))[:MAX_ROWS]))
     with catalog.backend.query(query.limit(MAX_ROWS + 1), deadline) as found:
         rows = list(found.rows)
     whole = len(rows) <= MAX_ROWS and not (table.row_id and len(rows) < (table.row_count or 0))
@@ -132,6 +143,4 @@ def fetch_sheet(catalog: Catalog, name: str, question: str, deadline: Deadline) 
 
 
 def _text(cell: object) -> str:
-    from tableagent.engine import plain
-
     return "" if cell is None else cell.strip() if isinstance(cell, str) else plain(cell)
