@@ -102,3 +102,41 @@ def postgres_server():
 def postgres_url(postgres_server):
     """An empty database of the test's own."""
     return postgres_server.new_database()
+
+
+@contextmanager
+def running_spark(cores=1, memory="1g"):
+    """A local session, and the URL at which Spark Connect serves the same catalog."""
+    if not find_spec("pyspark"):
+        missing("pyspark is not installed (the 'spark' extra)")
+    if not (os.environ.get("JAVA_HOME") or shutil.which("java")):
+        missing("Spark needs Java, which is not installed")
+    from pyspark.sql import SparkSession
+
+    port = free_port()
+    with tempfile.TemporaryDirectory(prefix="tableagent-spark-") as folder:
+        settings = {
+            "spark.master": f"local[{cores}]",
+            "spark.driver.memory": memory,
+            "spark.driver.host": "127.0.0.1",
+            "spark.driver.bindAddress": "127.0.0.1",
+            "spark.ui.enabled": "false",
+            "spark.ui.showConsoleProgress": "false",
+            "spark.log.level": "OFF",
+            "spark.sql.shuffle.partitions": cores,
+            "spark.sql.warehouse.dir": folder,
+            "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
+            "spark.connect.grpc.binding.address": "127.0.0.1",
+            "spark.connect.grpc.binding.port": port,
+        }
+        session = SparkSession.builder.config(map=settings).getOrCreate()
+        try:
+            yield session, f"sc://127.0.0.1:{port}"
+        finally:
+            session.stop()
+
+
+@pytest.fixture(scope="session")
+def spark_server():
+    with running_spark() as started:
+        yield started

@@ -56,7 +56,7 @@ def _postgres(url: str) -> Iterator[Saver]:
     import psycopg
     from psycopg_pool import ConnectionPool
 
-    from tableagent.tables.databases.postgres import _settings as url_settings
+    from tableagent.tables.databases.postgres import read_url as url_settings
 
     given = url_settings(url)
     settings: dict[str, Any] = {**given, "autocommit": True, "prepare_threshold": None}

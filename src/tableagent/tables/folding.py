@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 import unicodedata
 
-_ODD = "‘’´`“”‐‑‒–—−øłđıς\xa0\u2009\u202f\u3000"
-_PLAIN = "''''\"\"------oldiσ    "
-_TO_PLAIN = str.maketrans(_ODD, _PLAIN)
-_SPACES = r"[\t\n\f\r ]+"
-_FOOTNOTES = r"(.)(?: ?(?:\[[^\]]*\]|[†‡♦•]))+ ?$|([^ ]{3})(?: ?\*)+ ?$"
+ODD = "‘’´`“”‐‑‒–—−øłđıς\xa0\u2009\u202f\u3000"
+PLAIN = "''''\"\"------oldiσ    "
+_TO_PLAIN = str.maketrans(ODD, PLAIN)
+SPACES = r"[\t\n\f\r ]+"
+FOOTNOTES = r"(.)(?: ?(?:\[[^\]]*\]|[†‡♦•]))+ ?$|([^ ]{3})(?: ?\*)+ ?$"
 """A star is only dropped from a longer word, so that the grade A* stays apart from A."""
-_spaces, _footnotes = re.compile(_SPACES), re.compile(_FOOTNOTES)
+_spaces, _footnotes = re.compile(SPACES), re.compile(FOOTNOTES)
 
 
 def fold(text: str) -> str:
@@ -32,6 +32,6 @@ def literal(text: str) -> str:
 FOLD_MACRO = f"""
 CREATE MACRO folded(cell) AS trim(regexp_replace(regexp_replace(
     CASE WHEN strlen(cell) = length(cell) THEN replace(lower(cell), '`', '''')
-    ELSE translate(lower(strip_accents(cell)), {literal(_ODD)}, {literal(_PLAIN)}) END,
-    {literal(_SPACES)}, ' ', 'g'), {literal(_FOOTNOTES)}, '\\1\\2'), ' ')
+    ELSE translate(lower(strip_accents(cell)), {literal(ODD)}, {literal(PLAIN)}) END,
+    {literal(SPACES)}, ' ', 'g'), {literal(FOOTNOTES)}, '\\1\\2'), ' ')
 """

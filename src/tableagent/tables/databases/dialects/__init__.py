@@ -1,0 +1,1 @@
+"""Puts a query that was written for DuckDB into another engine's SQL, keeping its meaning."""

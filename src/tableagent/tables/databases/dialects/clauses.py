@@ -1,0 +1,122 @@
+"""Replaces the clauses that some engines lack: QUALIFY, DISTINCT ON, GROUP BY ALL, ANY, VALUES."""
+
+from __future__ import annotations
+
+from sqlglot import exp
+
+
+def plain_clauses(query: exp.Expr) -> exp.Expr:
+    """`query` must be qualified: an unqualified name is taken for an output's."""
+    root = exp.Paren(this=query)
+    for quantifier in reversed(list(query.find_all(exp.Any, exp.All))):
+        _unquantified(quantifier)
+    for values in list(query.find_all(exp.Values)):
+        values.replace(_as_union(values))
+    for select in reversed(list(query.find_all(exp.Select))):
+        _list_group_keys(select)
+        for key in select.args["order"].expressions if select.args.get("order") else ():
+            if not isinstance(key.this, (exp.Column, exp.Literal)):
+                key.set("this", _spelt_out(key.this, select))
+        distinct = select.args.get("distinct")
+        if select.args.get("qualify"):
+            condition = select.args["qualify"].pop().this
+            select = _filtered_outside(select, condition)
+        if distinct and distinct.args.get("on"):
+            keys = [_spelt_out(key, select) for key in distinct.pop().args["on"].expressions]
+            order = exp.Order(expressions=_order_keys(select) or [exp.Ordered(this=keys[0].copy())])
+            rank = exp.Window(this=exp.RowNumber(), partition_by=keys, order=order)
+            _filtered_outside(select, rank.eq(1))
+    for side in list(root.find_all(exp.Subquery)):
+        if isinstance(side.parent, exp.SetOperation):
+            side.replace(exp.select("*").from_(side.this.subquery("side", copy=False), copy=False))
+    plain: exp.Expr = root.this.pop()
+    return plain
+
+
+def _unquantified(quantifier: exp.Expr) -> None:
+    """x > ALL (q) compares x with q's greatest. The binder has kept blanks out of q."""
+    test, rows = quantifier.parent, quantifier.this.unnest()
+    if not isinstance(test, exp.Binary) or not isinstance(rows, exp.Query):
+        return
+    is_all = isinstance(quantifier, exp.All)
+    if isinstance(test, exp.NEQ if is_all else exp.EQ):
+        among = test.left.isin(query=rows)
+        test.replace(exp.paren(among.not_() if is_all else among))
+        return
+
+    def against(extreme: str) -> exp.Expr:
+        value = exp.func(extreme, exp.column(rows.named_selects[0], "listed"))
+        found = exp.select(value.as_("extreme")).from_(rows.subquery("listed"))
+        return type(test)(this=test.left.copy(), expression=found.subquery())
+
+    is_above, is_below = isinstance(test, (exp.GT, exp.GTE)), isinstance(test, (exp.LT, exp.LTE))
+    extremes = ["max" if is_above == is_all else "min"] if is_above or is_below else ["min", "max"]
+    tests, any_row = map(against, extremes), exp.Exists(this=rows.copy())
+    spelt = any_row.not_().or_(exp.and_(*tests)) if is_all else any_row.and_(exp.or_(*tests))
+    test.replace(exp.paren(spelt))
+
+
+def _as_union(values: exp.Values) -> exp.Expr:
+    selects = [
+        exp.select(*map(exp.alias_, row.expressions, values.alias_column_names))
+        for row in values.expressions
+    ]
+    union = exp.union(*selects, distinct=False, copy=False) if len(selects) > 1 else selects[0]
+    return union.subquery(values.alias, copy=False)
+
+
+def _list_group_keys(select: exp.Select) -> None:
+    group = select.args.get("group")
+    if group and group.args.get("all"):
+        outputs = (output.unalias() for output in select.expressions)
+        keys = [o.copy() for o in outputs if o.find(exp.Column) and not o.find(exp.AggFunc)]
+        select.set("group", exp.Group(expressions=keys) if keys else None)
+
+
+def _spelt_out(key: exp.Expr, select: exp.Select) -> exp.Expr:
+    """A copy of `key`, with the output that it names in place of the name."""
+    if key.is_int:
+        return exp.Paren(this=select.expressions[int(key.name) - 1].unalias().copy())
+    outputs = {output.alias: output.unalias() for output in select.expressions}
+    return key.transform(
+        lambda node: (
+            exp.Paren(this=outputs[node.name].copy())
+            if isinstance(node, exp.Column) and not node.table and node.name in outputs
+            else node
+        )
+    )
+
+
+def _order_keys(select: exp.Select) -> list[exp.Expr]:
+    keys = (
+        [key.copy() for key in select.args["order"].expressions] if select.args.get("order") else []
+    )
+    for key in keys:
+        key.set("this", _spelt_out(key.this, select))
+    return keys
+
+
+def _filtered_outside(select: exp.Select, condition: exp.Expr) -> exp.Select:
+    """Move a condition on windows to an outer query, with all that must come after it."""
+    inside: dict[str, exp.Expr] = {}
+
+    def lifted(node: exp.Expr) -> exp.Column:
+        known = (name for name, other in inside.items() if other == node.unnest())
+        name = next(known, f"v{len(inside)}")
+        inside[name] = node if isinstance(node, exp.Subquery) else node.unnest()
+        return exp.column(name, "windowed")
+
+    outer = exp.Select(expressions=[lifted(o.unalias()).as_(o.alias) for o in select.expressions])
+    if keys := _order_keys(select):
+        for key in keys:
+            key.set("this", lifted(key.this))
+        outer.set("order", exp.Order(expressions=keys))
+    outer.set("where", exp.Where(this=lifted(_spelt_out(condition, select))))
+    if on := select.args.get("distinct") and select.args["distinct"].args.get("on"):
+        on.set("expressions", [lifted(_spelt_out(key, select)) for key in on.expressions])
+    for clause in ("with_", "distinct", "limit", "offset"):
+        outer.set(clause, select.args[clause].pop() if select.args.get(clause) else None)
+    select.set("order", None)
+    select.set("expressions", [exp.alias_(node, name) for name, node in inside.items()])
+    select.replace(outer)
+    return outer.from_(select.subquery("windowed", copy=False), copy=False)

@@ -1,0 +1,200 @@
+"""What every engine has, and DuckDB's other functions in terms of that."""
+
+from __future__ import annotations
+
+import re
+
+from sqlglot import exp
+
+from tableagent.tables.databases.dialects.patterns import Rules, Slots, Template
+from tableagent.tables.folding import literal
+
+PORTABLE = frozenset((
+    exp.Select, exp.Union, exp.Intersect, exp.Except, exp.Subquery, exp.With, exp.CTE, exp.Table,
+    exp.TableAlias, exp.Tuple, exp.From, exp.Join, exp.Where, exp.Group, exp.Having,
+    exp.Order, exp.Ordered, exp.Limit, exp.Offset, exp.Distinct, exp.Alias, exp.Column, exp.Star,
+    exp.Identifier, exp.Literal, exp.Null, exp.Boolean, exp.Paren,
+    exp.And, exp.Or, exp.Not, exp.Is, exp.In, exp.Exists, exp.Between, exp.EQ, exp.NEQ, exp.GT,
+    exp.GTE, exp.LT, exp.LTE, exp.NullSafeEQ, exp.NullSafeNEQ,
+    exp.Case, exp.If, exp.Coalesce, exp.Nullif, exp.Greatest, exp.Least,
+    exp.Add, exp.Sub, exp.Mul, exp.Neg, exp.Abs, exp.Sign, exp.Sqrt, exp.Pow, exp.Exp, exp.Ln,
+    exp.Floor, exp.Ceil, exp.Pi, exp.Sin, exp.Cos, exp.Tan, exp.Asin, exp.Acos, exp.Atan,
+    exp.Atan2, exp.Radians, exp.Degrees,
+    exp.Length, exp.Trim, exp.Replace, exp.StrPosition,
+    exp.Count, exp.Sum, exp.Avg, exp.Min, exp.Max, exp.LogicalAnd, exp.LogicalOr, exp.Filter,
+    exp.Window, exp.WindowSpec, exp.RowNumber, exp.Rank, exp.DenseRank, exp.Ntile, exp.PercentRank,
+    exp.CumeDist, exp.Lag, exp.Lead, exp.FirstValue, exp.LastValue, exp.NthValue,
+))  # fmt: skip
+"""What sqlglot writes rightly for every engine. Anything else needs a rule, or is refused."""
+
+PARTS = (
+    "year",
+    "quarter",
+    "month",
+    "week",
+    "day",
+    "dayofyear",
+    "isodow",
+    "hour",
+    "minute",
+    "second",
+)
+PERIODS = ("year", "quarter", "month", "week", "day", "hour", "minute", "second")
+_SYNONYMS = {
+    **{part: part for part in (*PARTS, "epoch")},
+    "doy": "dayofyear",
+    "weekofyear": "week",
+    "dayofmonth": "day",
+}
+_MONTHS = "January February March April May June July August September October November December"
+_DAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
+
+
+def _named(part: str, names: str) -> str:
+    cases = (f"WHEN {number} THEN '{name}'" for number, name in enumerate(names.split(), 1))
+    return f"CASE {part}($x) {' '.join(cases)} END"
+
+
+_FORMAT_CODES = {
+    "%Y": "year($x)",
+    "%y": "right(CAST(year($x) AS TEXT), 2)",
+    "%B": "monthname($x)",
+    "%b": "left(monthname($x), 3)",
+    "%A": "dayname($x)",
+    "%a": "left(dayname($x), 3)",
+    "%w": "dayofweek($x)",
+    "%u": "isodow($x)",
+    "%j": "lpad(CAST(dayofyear($x) AS TEXT), 3, '0')",
+    "%-m": "month($x)",
+    "%-d": "day($x)",
+    "%%": "'%'",
+} | {
+    f"%{code}": f"lpad(CAST({part}($x) AS TEXT), 2, '0')"
+    for code, part in zip("mVdHMS", ("month", "week", "day", *PARTS[-3:]), strict=True)
+}
+
+
+def _formatted(slots: Slots) -> str | None:
+    pieces = re.findall(r"%-?.?|[^%]+", slots["word"].name, re.DOTALL)
+    if any(piece.startswith("%") and piece not in _FORMAT_CODES for piece in pieces):
+        return None
+    return " || ".join(["''", *(_FORMAT_CODES.get(piece) or literal(piece) for piece in pieces)])
+
+
+def _crossed(unit: str, seconds: int) -> dict[str, Template]:
+    whole = f"floor(epoch($y) / {seconds}) - floor(epoch($x) / {seconds})"
+    return {f"date_diff('{unit}', $x, $y)": f"CAST({whole} AS BIGINT)"}
+
+
+_DATES: dict[str, Template] = {
+    **{f"extract({name} FROM $x)": f"{part}($x)" for name, part in _SYNONYMS.items()},
+    "extract(dayofweek FROM $x)": "isodow($x) % 7",
+    "weekofyear($x)": "week($x)",
+    "dayofmonth($x)": "day($x)",
+    "dayofweek($x)": "isodow($x) % 7",
+    "monthname($x)": _named("month", _MONTHS),
+    "dayname($x)": _named("isodow", _DAYS),
+    "strftime($x, $word)": _formatted,
+    "last_day($x)": "CAST(date_trunc('month', $x) + INTERVAL 1 MONTH AS DATE) - 1",
+    "date_add($x, $y)": "$x + $y",
+    "$whole + $day": "$day + $whole",
+    "$span + $moment": "$moment + $span",
+    "$day - $whole": "$day + (-$whole)",
+    "$day - $stamp": "CAST($day AS TIMESTAMP) - $stamp",
+    "$stamp - $day": "$stamp - CAST($day AS TIMESTAMP)",
+    "$x - INTERVAL ($n) MONTH": "$x + INTERVAL (-$n) MONTH",
+    "date_diff('year', $x, $y)": "year($y) - year($x)",
+    "date_diff('quarter', $x, $y)": "(year($y) - year($x)) * 4 + quarter($y) - quarter($x)",
+    "date_diff('month', $x, $y)": "(year($y) - year($x)) * 12 + month($y) - month($x)",
+    "date_diff('week', $x, $y)": "date_diff('day', $x, $y) // 7",
+    "date_diff('day', $x, $y)": "CAST($y AS DATE) - CAST($x AS DATE)",
+    **_crossed("hour", 3600),
+    **_crossed("minute", 60),
+    **_crossed("second", 1),
+}
+_TEXTS: dict[str, Template] = {
+    **{
+        f"{sort} || $y": f"CAST({sort} AS TEXT) || $y"
+        for sort in ("$number", "$moment", "$flag", "$clock")
+    },
+    **{
+        f"$x || {sort}": f"$x || CAST({sort} AS TEXT)"
+        for sort in ("$number", "$moment", "$flag", "$clock")
+    },
+    **{
+        f"concat({', '.join(slots)})": " || ".join(
+            f"coalesce(CAST({s} AS TEXT), '')" for s in slots
+        )
+        for slots in ([f"$x{n}" for n in range(count)] for count in range(1, 10))
+    },
+    "contains($text, $y)": "strpos($text, $y) > 0",
+    "starts_with($x, $y)": "left($x, length($y)) = $y",
+    "ends_with($x, $y)": "right($x, length($y)) = $y",
+    "$x NOT LIKE $y": "NOT $x LIKE $y",
+    "$x NOT ILIKE $y": "NOT $x ILIKE $y",
+    "$x ILIKE $y": "lower($x) LIKE lower($y)",
+    "$x NOT LIKE $y ESCAPE $word": "NOT $x LIKE $y ESCAPE $word",
+    "$x NOT ILIKE $y ESCAPE $word": "NOT $x ILIKE $y ESCAPE $word",
+    "$x ILIKE $y ESCAPE $word": "lower($x) LIKE lower($y) ESCAPE $word",
+    "string_split($x, $y)[$n]": """CASE WHEN abs($n) <= len(string_split($x, $y))
+        THEN split_part($x, $y, $n) END""",
+    "len(string_split($x, $y))": "(length($x) - length(replace($x, $y, ''))) // length($y) + 1",
+    "regexp_matches($x, $y, 'i')": "regexp_matches($x, '(?i)' || $y)",
+    "regexp_full_match($x, $y)": "regexp_matches($x, '^(?:' || $y || ')$')",
+}
+_NUMBERS: dict[str, Template] = {
+    "CAST($fraction AS BIGINT)": lambda slots: (
+        None
+        if isinstance(slots["fraction"].unnest(), (exp.Round, exp.Trunc, exp.Floor, exp.Ceil))
+        and not slots["fraction"].unnest().args.get("decimals")
+        else "CAST(round($fraction) AS BIGINT)"
+    ),
+    "CAST($text AS BIGINT)": "CAST(CAST($text AS DOUBLE) AS BIGINT)",
+    "TRY_CAST($text AS BIGINT)": "CAST(TRY_CAST($text AS DOUBLE) AS BIGINT)",
+    "CAST($flag AS BIGINT)": "CASE WHEN $flag THEN 1 WHEN NOT $flag THEN 0 END",
+    "CAST($flag AS DOUBLE)": "CAST(CAST($flag AS BIGINT) AS DOUBLE)",
+    "CAST($flag AS TEXT)": "CASE WHEN $flag THEN 'true' WHEN NOT $flag THEN 'false' END",
+    "CAST($number AS BOOLEAN)": "$number <> 0",
+    "CAST($text AS TEXT)": lambda slots: None if slots["text"].is_string else "$text",
+    **{f"TRY_CAST($number AS {to})": f"CAST($number AS {to})" for to in ("BIGINT", "DOUBLE")},
+    "CAST($flag AS BOOLEAN)": "$flag",
+    "CAST($day AS DATE)": "$day",
+    "$fraction // $y": "$fraction / $y",
+    "$x // $fraction": "$x / $fraction",
+    "trunc($x, $n)": "trunc($x * power(10, $n)) / power(10, $n)",
+    "count_if($x)": "sum(CAST($x AS BIGINT))",
+    "sum($flag)": "sum(CAST($flag AS BIGINT))",
+    "max($flag)": "bool_or($flag)",
+    "min($flag)": "bool_and($flag)",
+    "any_value($x)": "min($x)",
+    "median($number)": "quantile_cont($number, 0.5)",
+    "quantile($x, $q)": "quantile_disc($x, $q)",
+    "percentile_cont($q) WITHIN GROUP (ORDER BY $x)": "quantile_cont($x, $q)",
+    "percentile_disc($q) WITHIN GROUP (ORDER BY $x)": "quantile_disc($x, $q)",
+    "stddev($x)": "stddev_samp($x)",
+}
+SIMPLER = Rules(_DATES | _TEXTS | _NUMBERS)
+"""From DuckDB to DuckDB. What a rule gives is simplified in turn."""
+
+NUMERAL = "^ *[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]{1,2})? *$"
+ISO_DATE = "^[0-9]{4}-(0?[1-9]|1[0-2])-(0?[1-9]|[12][0-9]|3[01])([ T][0-9:.]+)?$"
+
+
+def decimal_type(slots: Slots) -> str:
+    """The target of the cast whose operand is in the one slot."""
+    [operand] = slots.values()
+    return str(operand.parent and operand.parent.args["to"].sql("duckdb"))
+
+
+def decimal_scale(slots: Slots) -> str:
+    return decimal_type(slots).partition(",")[2].strip(" )") or "0"
+
+
+STATISTICS = {
+    call: call
+    for call in (
+        *(f"{name}($x)" for name in ("stddev_samp", "stddev_pop", "var_samp", "var_pop")),
+        *(f"{name}($x, $y)" for name in ("corr", "covar_samp", "covar_pop")),
+        *(f"{name}($x, $y)" for name in ("regr_slope", "regr_intercept")),
+    )
+}

@@ -1,0 +1,125 @@
+"""A DuckDB file, attached read-only to a database that is then locked down."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+
+import duckdb
+from sqlglot import exp
+
+from tableagent.errors import TableError
+from tableagent.limits import Deadline, Limits
+from tableagent.tables.backend import Rows
+from tableagent.tables.databases.database import Database, Field, Outline, Row, Watch
+from tableagent.tables.databases.dialects.translate import Relation, Translation, name_tables
+from tableagent.tables.databases.dialects.twin import simplest
+from tableagent.tables.duck import DuckBackend, identifier, reason
+from tableagent.tables.folding import literal
+
+_LARGE_BYTES = 16 * 2**20
+_COLUMNS = """
+    SELECT schema_name, table_name, about.comment, estimated_size, column_name, data_type, c.comment
+    FROM duckdb_columns() AS c JOIN (
+        SELECT table_oid, comment, estimated_size FROM duckdb_tables()
+        UNION ALL SELECT view_oid, comment, NULL FROM duckdb_views() WHERE NOT internal
+    ) AS about USING (table_oid)
+    WHERE database_name = 'source' ORDER BY schema_name, table_name, column_index
+"""
+_KEYS = """
+    SELECT schema_name, table_name, unnest(constraint_column_names), referenced_table,
+        unnest(referenced_column_names)
+    FROM duckdb_constraints()
+    WHERE database_name = 'source' AND constraint_type IN ('PRIMARY KEY', 'FOREIGN KEY')
+"""
+
+
+class DuckFile(Database):
+    def __init__(self, path: Path, limits: Limits) -> None:
+        super().__init__(path.name, limits)
+        self._stamp = (path.stat().st_size, path.stat().st_mtime_ns)
+        self._backend = DuckBackend(limits)
+        try:
+            self._backend.connection.execute(
+                f"ATTACH {literal(str(path.resolve()))} AS source (READ_ONLY)"
+            )
+        except duckdb.Error as error:
+            self.close()
+            busy = "lock" in str(error) or "already" in str(error)
+            problem = (
+                "another program has it open for writing; close it there" if busy else reason(error)
+            )
+            raise TableError(f"Can't read {path.name}: {problem}.") from error
+        if path.stat().st_size > _LARGE_BYTES:
+            self._backend.use_all_cores()
+        self._backend.lock()
+
+    def outlines(self, wanted: Sequence[str]) -> Iterable[Outline]:
+        keys = self.fetch(_KEYS)
+        for (schema, table, comment, count), rows in groupby(self.fetch(_COLUMNS), lambda r: r[:4]):
+            own = [key[2:] for key in keys if key[:2] == (schema, table)]
+            yield Outline(
+                _name(schema, table),
+                f"source.{identifier(schema)}.{identifier(table)}",
+                [_field(*row[4:]) for row in rows],
+                comment,
+                key=[column for column, other, _ in own if not other],
+                references=[(a, _name(schema, other), b) for a, other, b in own if other],
+                row_count=count,
+            )
+
+    def examine(self, outline: Outline) -> Outline:
+        if (outline.row_count or 0) < 500_000:
+            return outline
+        share = 100 * 250_000 / (outline.row_count or 1)
+        blocks = f"SELECT * FROM {outline.sql} USING SAMPLE {share:f}% (system, 0)"
+        return replace(outline, spread=f"(SELECT * FROM ({blocks}) AS t ORDER BY hash(t))")
+
+    def version(self) -> object:
+        return self._stamp
+
+    def translate(self, query: exp.Expr, extra: Mapping[str, Relation] = {}) -> Translation:
+        query = query.copy()
+        used = name_tables(query, {**self._relations, **extra})
+        for table in query.find_all(exp.Table):
+            if table.name in used:
+                table.set("this", exp.var(used[table.name].sql))
+        return Translation(query.sql("duckdb", copy=False), [], [])
+
+    def query(
+        self, query: exp.Expr, deadline: Deadline, data: Mapping[str, Rows] | None = None
+    ) -> AbstractContextManager[Rows]:
+        sent = {name: Relation(identifier(name), {}) for name in data or ()}
+        return self._backend.query(exp.var(self.translate(query, sent).sql), deadline, data)
+
+    @contextmanager
+    def execute(self, sql: str, data: Sequence[str], watch: Watch) -> Iterator[Iterable[Row]]:
+        with self._backend.query(exp.var(sql), Deadline()) as found:
+            yield found.rows
+
+    def unpack(self, parameter: int, width: int) -> str:
+        raise NotImplementedError("DuckDB takes data as tables.")
+
+    def close(self) -> None:
+        self._backend.close()
+        super().close()
+
+
+def _name(schema: str, table: str) -> str:
+    return table if schema == "main" else f"{schema}.{table}"
+
+
+def _field(name: str, declared: str, comment: str | None) -> Field:
+    column, type_ = identifier(name), simplest(declared)
+    if declared == "FLOAT":  # Widened as it stands, 0.1 would be 0.10000000149.
+        return Field(name, "DOUBLE", f"CAST(CAST({column} AS VARCHAR) AS DOUBLE)", comment)
+    if declared.endswith("TIME ZONE") and type_:
+        return Field(
+            name, type_, f"CAST({column} AS {type_})", comment, f'"{name}" is read in UTC.'
+        )
+    return Field(
+        name, type_ or "VARCHAR", column if type_ else f"CAST({column} AS VARCHAR)", comment
+    )

@@ -1,0 +1,168 @@
+"""From what a database declares about a table, and a bounded sample of it, to a Table."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import Any
+
+from sqlglot import exp, parse_one
+
+from tableagent.errors import ProgramError, TableError
+from tableagent.limits import Deadline
+from tableagent.tables.contents import DATABASE_ROWS
+from tableagent.tables.databases import texts
+from tableagent.tables.databases.database import Database, Field, Outline, Row
+from tableagent.tables.databases.dialects.twin import Type, simplest
+from tableagent.tables.duck import identifier, kind_of, select_rows
+from tableagent.tables.options import ReadOptions, setting
+from tableagent.tables.schema import Column, Table
+from tableagent.tables.tidy.header import unique_names
+
+_MOST_CELLS = 200_000
+_MOST_CHARACTERS = 10_000_000
+
+
+@dataclass(frozen=True)
+class Sample:
+    rows: list[Row]
+    whole: bool
+    problem: str | None = None
+
+
+@dataclass(frozen=True)
+class Part:
+    """One column of a table's relation."""
+
+    name: str
+    type: Type
+    sql: str
+    """In DuckDB's SQL, over the fields c0, c1..."""
+
+
+def take_sample(database: Database, outline: Outline) -> Sample:
+    most = min(DATABASE_ROWS, max(_MOST_CELLS // len(outline.fields), 200))
+    fields = _fields(database, outline, outline.spread or outline.sql)
+    rows: list[Row] = []
+    room = _MOST_CHARACTERS
+    try:
+        with database.query(exp.select("*").from_(fields).limit(most), Deadline()) as found:
+            for row in found.rows:
+                rows.append(row)
+                if (room := room - sum(len(cell) for cell in row if isinstance(cell, str))) < 0:
+                    break
+    except ProgramError as error:
+        return Sample([], whole=False, problem=str(error))
+    return Sample(rows, whole=len(rows) < most and room >= 0 and not outline.spread)
+
+
+def build_tables(
+    database: Database, outline: Outline, sample: Sample, options: ReadOptions
+) -> tuple[Table, Table]:
+    """The table in the database, and its like in the local one, which holds just the sample."""
+    columns, parts = [], []
+    for position, name in enumerate(unique_names([field.name for field in outline.fields])):
+        column, own = _column(database, outline, sample, options, position, name)
+        columns.append(column)
+        parts += own
+    selected = "SELECT " + ", ".join(f"{part.sql} AS {part.name}" for part in parts)
+    relation = _fields(database, outline, outline.sql)
+    if any(part.sql != part.name for part in parts):
+        sql = database.translate(parse_one(f"{selected} FROM {relation}", read="duckdb")).sql
+        relation = database.define(sql, {part.name: part.type for part in parts})
+    count = len(sample.rows) if sample.whole else outline.row_count
+    table = Table(
+        outline.name,
+        relation,
+        tuple(columns),
+        row_count=count if (count or 0) >= len(sample.rows) else None,
+        title=setting(options.get("titles"), outline.name),
+        description=setting(options.get("descriptions"), outline.name) or outline.comment,
+        notes=(f"{outline.name} could not be sampled. {sample.problem}",) if sample.problem else (),
+        source=database.location,
+        references=tuple(outline.references),
+    )
+    types = {
+        f"c{n}": _local_type(field, [row[n] for row in sample.rows])
+        for n, field in enumerate(outline.fields)
+    }
+    with database.cursor() as cursor:
+        cursor.execute(
+            f"CREATE OR REPLACE TABLE {identifier(relation)} AS "
+            f"{selected} FROM ({select_rows(types, sample.rows)})"
+        )
+    return table, replace(table, relation=identifier(relation))
+
+
+def _fields(database: Database, outline: Outline, source: str) -> str:
+    listed = ", ".join(f"{field.sql} AS c{n}" for n, field in enumerate(outline.fields))
+    shape = {f"c{n}": field.type for n, field in enumerate(outline.fields)}
+    return database.define(f"SELECT {listed} FROM {source} AS source", shape)
+
+
+def _column(
+    database: Database,
+    outline: Outline,
+    sample: Sample,
+    options: ReadOptions,
+    position: int,
+    name: str,
+) -> tuple[Column, list[Part]]:
+    field, raw, value = outline.fields[position], f"c{position}", f"v{position}"
+    cells = [row[position] for row in sample.rows]
+    about = setting(options.get("descriptions"), outline.name, name) or field.comment
+    role = "primary key" if len(outline.key) == 1 else "part of the primary key"
+    column = Column(
+        name,
+        kind_of(field.type),
+        raw,
+        notes=(field.note,) if field.note else (),
+        description="; ".join(filter(None, [role * (field.name in outline.key), about])) or None,
+    )
+    as_it_is = Part(raw, field.type, raw)
+    wanted = setting(options.get("types"), outline.name, name)
+    if wanted == "text" != column.kind:
+        return replace(column, kind="text"), [Part(raw, "VARCHAR", f"CAST({raw} AS TEXT)")]
+    if wanted not in (None, column.kind, *(texts.KINDS if column.kind == "text" else ())):
+        raise TableError(f"'{name}' is a {column.kind} in the database, and can't be a {wanted}.")
+    if column.kind == "number" and any(cell != cell for cell in cells):
+        return column, [Part(raw, field.type, f"nullif({raw}, CAST('NaN' AS DOUBLE))")]
+    if column.kind != "text":
+        return column, [as_it_is]
+    is_key = field.name in (*outline.key, *(own for own, _, _ in outline.references))
+    if (
+        wanted != "text"
+        and (wanted or not is_key)
+        and (typing := texts.guess(name, cells, wanted, options))
+    ):
+        with database.cursor() as cursor:
+            sql = texts.conversion(raw, typing, sample.whole, cursor)
+        if sql:
+            typed = replace(
+                column,
+                kind=typing.kind,
+                value=value,
+                written=raw,
+                unit=typing.unit,
+                doubt=typing.doubt,
+                notes=tuple(typing.notes),
+                misfits=typing.misfits,
+                details=(f"It is declared as text, but holds a {typing.kind}.", *typing.details),
+                convention=typing.convention,
+            )
+            return typed, [as_it_is, Part(value, simplest(texts.sql_type(typing)) or "DOUBLE", sql)]
+        note = f'"{name}" is text in the database, so it sorts letter by letter.'
+        column = replace(column, notes=(note,))
+    return column, [Part(raw, "VARCHAR", f"nullif({raw}, '')") if "" in cells else as_it_is]
+
+
+def _local_type(field: Field, cells: Sequence[Any]) -> str:
+    if field.type not in ("BIGINT", "DECIMAL"):
+        return field.type
+    numbers = [cell for cell in cells if cell is not None]
+    if not all(math.isfinite(number) and abs(number) < 10**19 for number in numbers):
+        return "DOUBLE"
+    places = (-int(Decimal(number).as_tuple().exponent) for number in numbers)
+    return "HUGEINT" if field.type == "BIGINT" else f"DECIMAL(38, {min(max([0, *places]), 18)})"

@@ -1,0 +1,98 @@
+"""Columns declared as text that hold numbers or dates, as after importing a CSV file as it is.
+
+A sample decides, by the rules for files. A later cell that doesn't fit fails the query that
+reads it, so that it is never silently left out.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+
+from tableagent.records import Kind
+from tableagent.tables.duck import SQL_TYPES, Connection
+from tableagent.tables.folding import literal
+from tableagent.tables.kinds.cells import Readings
+from tableagent.tables.kinds.decide import type_column
+from tableagent.tables.kinds.evidence import Evidence, Typing
+from tableagent.tables.kinds.vocabulary import NOTHING
+from tableagent.tables.options import ReadOptions
+
+KINDS: tuple[Kind, ...] = ("number", "date", "timestamp")
+_MOST_EXCEPTIONS = 200
+
+
+def guess(
+    name: str, cells: Iterable[str | None], kind: Kind | None, options: ReadOptions
+) -> Typing | None:
+    counts = Counter(cell.strip(" ") for cell in cells if cell is not None)
+    first = list(counts)[:200]
+    if not kind and sum(bool(re.search(r"\d", text)) for text in first) * 3 < len(first):
+        return None
+    order, decimal = options.get("date_order"), options.get("decimal")
+    if (
+        len(counts) > 1000
+        and type_column(_evidence(name, first, kind, order, decimal)).kind == "text"
+    ):
+        return None
+    typing = type_column(Evidence(name, counts, Readings(counts), kind, order, decimal))
+    typing.values = {text: typing.values.get(text) for text in counts}
+    return typing if typing.kind in KINDS else None
+
+
+def _evidence(
+    name: str, texts: list[str], kind: Kind | None, order: str | None, decimal: str | None
+) -> Evidence:
+    return Evidence(name, dict.fromkeys(texts, 1), Readings(texts), kind, order, decimal)
+
+
+def conversion(column: str, typing: Typing, whole: bool, cursor: Connection) -> str | None:
+    """SQL that gives every sampled cell its value, if there is any that is short enough."""
+    cell = f"trim({column})"
+    for recipe in _recipes(cell, typing):
+        check = f"SELECT {column}, TRY({recipe}) FROM (SELECT unnest(string_split(?, chr(30))) AS {column})"
+        found = dict(cursor.execute(check, ["\x1e".join(typing.values)]).fetchall())
+        odd = {
+            text: v
+            for text, v in typing.values.items()
+            if v is None or not _same(found.get(text), v)
+        }
+        spelt = {text: value for text, value in odd.items() if value is not None}
+        if len(odd) <= _MOST_EXCEPTIONS and (whole or len(spelt) * 20 <= len(typing.values)):
+            blanks = ", ".join(map(literal, sorted({"", *NOTHING, *odd} - spelt.keys())))
+            cases = "".join(
+                f" WHEN {cell} = {literal(text)} THEN CAST('{value}' AS {sql_type(typing)})"
+                for text, value in spelt.items()
+            )
+            return f"CASE WHEN {cell} IN ({blanks}) THEN NULL{cases} ELSE {recipe} END"
+    return None
+
+
+def sql_type(typing: Typing) -> str:
+    return SQL_TYPES[typing.kind]
+
+
+def _recipes(cell: str, typing: Typing) -> Iterator[str]:
+    if typing.kind == "number":
+        comma = typing.convention.decimal_comma
+        marks = [typing.unit or "", "." if comma else ",", " "]
+        for mark in marks:
+            if mark and any(mark in text for text in typing.values):
+                cell = f"replace({cell}, {literal(mark)}, '')"
+        yield f"CAST(replace({cell}, ',', '.') AS DOUBLE)" if comma else f"CAST({cell} AS DOUBLE)"
+        return
+    example = next((text for text, value in typing.values.items() if value), "")
+    if found := re.fullmatch(r"\d\d?([/.-])\d\d?\1\d{4}", example):
+        first, second, year = (
+            f"CAST(split_part({cell}, '{found[1]}', {n}) AS BIGINT)" for n in (1, 2, 3)
+        )
+        month, day = (second, first) if typing.convention.day_first else (first, second)
+        yield f"make_date({year}, {month}, {day})"
+    elif not any(re.search(r":\d\d(\.\d+)? ?[+-]\d", text) for text in typing.values):
+        yield f"CAST({cell} AS {sql_type(typing)})"
+
+
+def _same(found: object, value: object) -> bool:
+    return found == (float(value) if isinstance(value, int | Decimal) else value)
