@@ -76,7 +76,9 @@ class Contents:
             return []
         if self.held or max(row_ids) < len(self.sample):
             return [self.sample[n] for n in sorted(set(row_ids)) if 0 <= n < len(self.sample)]
-        return self._lines(_column(self.table.row_id).isin(*row_ids))
+        # The bounds let the engine skip most of the table.
+        within = _column(self.table.row_id).between(min(row_ids), max(row_ids))
+        return self._lines(within.and_(_column(self.table.row_id).isin(*row_ids)))
 
     def values(self, column: Column) -> Values:
         """A column's distinct values; only the commonest if there are very many."""

@@ -32,7 +32,7 @@ _AMOUNTS = words("qty quantity")
 
 @dataclass
 class Draft:
-    """A table on its way from a grid into the database, where column N is `cN`, written `wN`."""
+    """A table on its way from a grid into the database, where column N is `cN`, and `writtenN`."""
 
     name: str
     grid: Grid
@@ -59,6 +59,9 @@ class Draft:
 
     def agree_on_decimal(self, counts: Sequence[Mapping[str, int]]) -> None:
         """One file has one decimal mark, so a clear column settles an ambiguous one."""
+        readings = self.grid.readings.values()
+        if not any(cell.point and cell.comma and cell.point != cell.comma for cell in readings):
+            return
         votes = []
         for position, cells in enumerate(counts):
             entries = self.evidence(position, cells).entries
@@ -144,7 +147,7 @@ class Draft:
                 name,
                 typing.kind,
                 value=f"c{position}",
-                written=None if position in unwritten else f"w{position}",
+                written=None if position in unwritten else f"written{position}",
                 unit=typing.unit,
                 doubt=typing.doubt,
                 notes=tuple(typing.notes),

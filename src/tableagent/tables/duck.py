@@ -20,6 +20,7 @@ from tableagent.records import Kind
 from tableagent.tables.backend import Rows
 from tableagent.tables.folding import FOLD_MACRO, literal
 from tableagent.tables.wording import clip
+from tableagent.threads import in_background
 
 Connection = duckdb.DuckDBPyConnection
 
@@ -49,6 +50,12 @@ def connect() -> Connection:
             "python_enable_replacements": False,
         }
     )
+
+
+def _connect_with_macros() -> Connection:
+    connection = connect()
+    connection.execute(f"SET GLOBAL TimeZone = 'UTC'; {FOLD_MACRO}")
+    return connection
 
 
 def kind_of(sql_type: object) -> Kind:
@@ -96,13 +103,17 @@ class DuckBackend:
     dialect = "duckdb"
 
     def __init__(self, limits: Limits) -> None:
-        self.connection = connect()
-        """For loading. After `lock`, everything goes through `query`."""
         self.nbytes = 0
         self._limits = limits
         self._readable: dict[Path, tuple[int, int] | None] = {}
         self._lock = threading.Lock()
-        self.connection.execute(f"SET GLOBAL TimeZone = 'UTC'; {FOLD_MACRO}")
+        # Connecting takes as long as reading and typing a small file, so it runs beside them.
+        self._connecting = in_background(_connect_with_macros)
+
+    @property
+    def connection(self) -> Connection:
+        """For loading. After `lock`, everything goes through `query`."""
+        return self._connecting.result()
 
     def use_all_cores(self) -> None:
         self.connection.execute("RESET GLOBAL threads")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import datetime
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path
@@ -13,6 +13,7 @@ from pathlib import Path
 from tableagent.errors import TableError
 from tableagent.records import Kind
 from tableagent.tables.kinds.cells import Readings, Stored
+from tableagent.tables.packing import Packing
 from tableagent.tables.wording import counted, quoted
 
 MAX_COLUMNS = 20_000
@@ -106,9 +107,14 @@ class Scan:
     """A source too large for Python, which DuckDB reads itself."""
 
     relation: str
+    """It has a `rowid` from 0, and column N as `wN` unless it is packed."""
+    types: Sequence[str]
     header: Sequence[str] = ()
     """Empty if it is still to be found among the rows."""
+    stored: str | None = None
+    """The table that holds it, unless it is a file that is queried in place."""
     in_place: Path | None = None
+    packings: Mapping[int, Packing] = field(default_factory=dict)
     usual_decimal: str | None = "."
     details: Sequence[str] = ()
     empty_lines: Sequence[int] = ()

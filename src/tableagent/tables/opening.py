@@ -64,7 +64,7 @@ def _load_all(
     backend: DuckBackend, named: Sequence[tuple[str | None, Any]], options: ReadOptions
 ) -> dict[str, Table]:
     tables: dict[str, Table] = {}
-    reading = Reading(backend.connection, options)
+    reading = Reading(backend, options)
     with reading.cleanup:
         for given, source in named:
             label = _label(source, given)

@@ -26,7 +26,7 @@ def load_grid(backend: DuckBackend, draft: Draft, relation: str) -> Table:
     types = {"row_id": "BIGINT", "is_total": "BOOLEAN"}
     data: list[Sequence[object]] = [range(len(rows)), [row.number in totals for row in rows]]
     for position, (typing, cells) in enumerate(zip(draft.typings, columns, strict=True)):
-        types |= {f"c{position}": typing.sql_type, f"w{position}": "VARCHAR"}
+        types |= {f"c{position}": typing.sql_type, f"written{position}": "VARCHAR"}
         data += [list(map(typing.values.get, cells)), [cell or None for cell in cells]]
     records = list(zip(*data, strict=True))
     step = _BATCH_CELLS // len(types)

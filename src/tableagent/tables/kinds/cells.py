@@ -97,7 +97,7 @@ def is_blank(text: str) -> bool:
 
 
 def is_status(text: str) -> bool:
-    return _unmarked(text) in STATUSES
+    return _unmarked(text).replace("#nr", "nr") in STATUSES
 
 
 def _unmarked(text: str) -> str:

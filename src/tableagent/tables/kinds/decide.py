@@ -78,7 +78,8 @@ def _is_enough(column: Evidence, fitting: Sequence[Entry]) -> bool:
     """A word among numbers is a missing value; 12B or 1957-65 is a value that would be lost."""
     texts = {entry.text for entry in fitting}
     misfits = [e for e in column.entries if e.text not in texts and not is_status(e.text)]
-    against = sum(entry.times * (3 if entry.text in column.readings else 2) for entry in misfits)
+    for_a_word = 1 if all(entry.cell.currency for entry in fitting) else 2
+    against = sum(e.times * (3 if e.text in column.readings else for_a_word) for e in misfits)
     return total(fitting) >= against
 
 

@@ -13,7 +13,9 @@ _PLAIN = "01234567890123456789,.:/%$¥()+------''\"     "
 _LETTER = r"a-zA-Zµºª\x{c0}-\x{1fff}\x{3040}-\x{d7ff}"
 _MONEY = r"$¢£¥฿\x{20a0}-\x{20bf}"
 
-_FOOTNOTES = r"^[*†‡]+ *|(?:\s*(?:\[[^\]]*\]|[*†‡§^#♦•]))+$|\[[^\]]*\]|[\x{200b}-\x{200f}\x{feff}]"
+_FOOTNOTES = (
+    r"^[*†‡]+ *|(?:\s*(?:\[[^\]]*\]|[†‡]\d?|[*§^#♦•]))+$|\[[^\]]*\]|[\x{200b}-\x{200f}\x{feff}]"
+)
 _REMARK = rf"(?s)^(.*?\d.*?)(?:\s*\((.*)\)|\n\s*([{_LETTER}]\D*))$"
 _NUMBER = (
     r"^(~|≈|[<>≤≥]=?|(?i:about|approx\.?|approximately|around|circa|ca?\.|est\.?|over|under))? ?"
@@ -50,7 +52,7 @@ def _parts(text: str, pattern: str, names: str) -> str:
 
 def _digits(mark: str, group: str) -> str:
     """The number, if `mark` can be its decimal mark; Indian grouping included."""
-    whole = rf"\d*|[1-9]\d{{0,2}}(?:[{group}' ]\d{{3}})+|[1-9]\d?(?:[{group}]\d\d)+[{group}]\d{{3}}"
+    whole = rf"\d*|(?:[1-9]|\d{{2,3}})(?:[{group}' ]\d{{3}})+|[1-9]\d?(?:[{group}]\d\d)+[{group}]\d{{3}}"
     pattern = rf"(?:{whole})(?:[{mark}] ?\d+)?"
     bare = f"replace(replace(replace(n.digits, '{group}', ''), ' ', ''), '''', '')"
     return f"""CASE WHEN regexp_full_match(n.digits, {literal(pattern)})

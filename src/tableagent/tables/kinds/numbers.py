@@ -19,6 +19,7 @@ _CODE_HEADERS = words("""
     iban ssn firmware
 """)
 _AMOUNT_HEADERS = words("count total number calls sales price cost population users share rate")
+_RANK_HEADERS = words("rank place pos position finish")
 _CODE = re.compile(r"0\d+|\d{16,}|\+\d{9,}|\d+[eE]\d+")
 _DECADE = re.compile(r"\d{3}0s")
 _MAX_PLACES = 9
@@ -36,10 +37,16 @@ def fitting_numbers(column: Evidence) -> list[Entry]:
     entries = [e for e in column.entries if e.cell.is_number and not _DECADE.fullmatch(e.text)]
     scaled = has_multipliers(column, entries)
     measured = [(entry, found) for entry in entries if (found := measure(entry.cell, scaled))]
-    strange = {found.unit for _, found in measured if found.unit and not known_unit(found.unit)}
-    if len(strange) > 4:
-        measured = [(entry, found) for entry, found in measured if found.unit not in strange]
-    if all(entry.cell.lead.startswith("T") for entry, _ in measured):
+    strange = [(e, m.unit) for e, m in measured if m.unit and not known_unit(m.unit)]
+    kinds = {unit.removesuffix("s") for _, unit in strange}
+    # 3 boxes and 1 crate are amounts in two units; 1996 atlanta and 2000 sydney are names.
+    amounts = all(
+        unit.endswith("s") or e.cell.point == "1" or e.cell.currency for e, unit in strange
+    )
+    if len(kinds) > (6 if amounts else 1):
+        names = {entry.text for entry, _ in strange}
+        measured = [(entry, found) for entry, found in measured if entry.text not in names]
+    if all(e.cell.lead.startswith("T") for e, _ in measured) and not column.named(_RANK_HEADERS):
         return []
     return [entry for entry, _ in measured]
 

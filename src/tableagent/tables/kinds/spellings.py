@@ -12,6 +12,7 @@ from tableagent.tables.wording import quoted
 
 _ID_HEADERS = words("id ids uid uuid guid key token hash password sku slug symbol ref reference")
 _CODE_HEADERS = words("code username login handle serial allele genotype")
+_FOOTNOTE = re.compile(r"(?: ?(?:\[(?:[1-9]\d*|[a-z]|note \d+|citation needed)\]|[†‡]))+$")
 _RANDOM = re.compile(r"(?=\S*[a-z]\d*[A-Z])(?=\S*\d)\S+")
 
 
@@ -33,7 +34,7 @@ def type_text(column: Evidence) -> Typing:
         typing.values.update(dict.fromkeys(spellings, usual.replace("\xa0", " ")))
     if merged:
         typing.notes.append(
-            f'In "{column.name}", spellings that differ only in case or spacing count as one, '
+            f'In "{column.name}", spellings that differ only in case, spacing or a footnote count as one, '
             f"such as {quoted(merged[0])}."
         )
     return typing
@@ -43,13 +44,19 @@ def _grouped(texts: Collection[str], ignore_case: bool) -> list[list[str]]:
     groups = defaultdict(list)
     for text in texts:
         groups[" ".join((text.lower() if ignore_case else text).split())].append(text)
+    # A mark only shows itself to be a footnote where the same text also stands without one.
+    for marked in [key for key in groups if key.endswith(("]", "†", "‡"))] * ignore_case:
+        if (bare := _FOOTNOTE.sub("", marked)) != marked and bare in groups:
+            groups[bare] += groups.pop(marked)
     return list(groups.values())
 
 
 def _holds_ids(column: Evidence, groups: list[list[str]]) -> bool:
     if column.named(_ID_HEADERS):
         return True
-    variants = [spellings for spellings in groups if len(spellings) > 1]
+    variants = [each for each in groups if len(set(map(str.lower, each))) < len(each)]
+    if not variants:
+        return False
     if any(" " in text for spellings in variants for text in spellings):
         return False
     repeats = any(count > 1 for count in column.counts.values())
@@ -69,4 +76,5 @@ def _is_plain_case(text: str) -> bool:
 
 
 def _is_tidy(text: str) -> bool:
-    return text == " ".join(text.split()) and not text.islower() and not text.isupper()
+    plain = text == " ".join(text.split()) and not _FOOTNOTE.search(text)
+    return plain and not text.islower() and not text.isupper()

@@ -25,13 +25,15 @@ _MONTH_NAMES = (
 MONTHS = {name: n for n, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
 WEEKDAY = "(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?"
 
-NOTHING = words(r"- -- --- – — ― − ‒ n/a N/A N/a #N/A null NULL NaN <NA> NaT \N (blank) (null)")
+NOTHING = words(
+    r"- -- --- – — ― − ‒ ‐ ‑ ? n/a N/A N/a #N/A null NULL NaN <NA> NaT \N (blank) (null)"
+)
 """Blank even among text, where NA may be Namibia and None an answer."""
 NO_VALUE = words("na n.a. n.a n/d n.d. nd nan none nil null n/a ? ?? . .. ... … : missing unknown")
 """Blank among numbers and dates."""
 STATUSES = words("""
     dnf dns dnq dnp dsq dq nc nr nm nt ret retired wd w/d tba tbd tbc pending cancelled canceled
-    postponed present current incumbent ongoing free undisclosed x inf -inf infinity -infinity
+    postponed present current incumbent ongoing free loan undisclosed x inf -inf infinity -infinity
     #div/0! #value! #ref! #name? #num! #null! error total totals subtotal grand_total
 """)
 """Words that stand in for a value. They are reported, but don't make a column text."""

@@ -14,7 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tableagent.errors import TableError
-from tableagent.tables.duck import Connection
+from tableagent.tables.duck import Connection, DuckBackend
 from tableagent.tables.grid import Grid, Scan
 from tableagent.tables.options import ReadOptions
 from tableagent.tables.readers.archives import check_archive, unpack
@@ -39,11 +39,15 @@ Part = tuple[str, Grid | Scan]
 class Reading:
     """What the readers of one catalog share."""
 
-    connection: Connection
+    backend: DuckBackend
     options: ReadOptions
     cleanup: ExitStack = field(default_factory=ExitStack)
     _files: int = 0
     _tables: int = 0
+
+    @property
+    def connection(self) -> Connection:
+        return self.backend.connection
 
     def scratch_file(self) -> Path:
         """A path that is removed once loading ends."""

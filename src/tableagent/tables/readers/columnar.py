@@ -112,7 +112,11 @@ def _table(
         if path and "file_row_number" in map(str.lower, names):
             number = "row_number() OVER () - 1"
         numbered = f"(SELECT {number} AS rowid, {cells} FROM {relation})"
-        return Scan(numbered, header or names, in_place=path, details=details)
+        plain = [
+            str(c[1]) for c in reading.connection.execute(f"FROM {numbered} LIMIT 0").description
+        ]
+        stored = None if path else relation
+        return Scan(numbered, plain[1:], header or names, stored, path, details=details)
     rows = reading.connection.execute(f"SELECT {cells} FROM {relation}").fetchall()
     grid = Grid.of(([as_text(value) for value in row] for row in rows), header or names)
     kinds = {position: kind_of(sql_type) for position, sql_type in enumerate(types)}

@@ -14,6 +14,7 @@ _SEPARATORS = "\t;|,#"
 """The first wins a tie: a comma is the likeliest of them to stand inside a cell."""
 _DECLARED = re.compile(r'"?sep=(.)"?[ \t]*(?:\r\n?|\n)')
 _ONE_NUMBER = re.compile(r"[-+$€£ ]*(\d{1,3}(\.\d{3})*,\d{1,2}|\d{1,3}(,\d{3})+(\.\d+)?)[ %€]*")
+_NAMES = {"\t": "tabs", ";": "semicolons", ",": "commas", "\x1f": "nothing (one column)"}
 _SAMPLE_CHARACTERS = 64_000
 
 csv.field_size_limit(2**31 - 1)
@@ -23,6 +24,14 @@ csv.field_size_limit(2**31 - 1)
 class Dialect:
     separator: str
     escape: str | None = None
+
+    @property
+    def usual_decimal(self) -> str | None:
+        """Semicolons are the habit of places with a decimal comma, but not only of those."""
+        return None if self.separator == ";" else "."
+
+    def described(self, encoding: str) -> str:
+        return f"Text in {encoding}, separated by {_NAMES.get(self.separator, self.separator)}."
 
     def rows(self, lines: Iterable[str]) -> Iterator[list[str]]:
         """Records. A stray quote spoils only its own line, and never swallows the next ones."""
@@ -104,7 +113,8 @@ def _score(separator: str, sample: str) -> float:
     widths = Counter(len(row) for row in rows if len(row) > 1)
     if not widths or (separator == "#" and len(rows[0]) < 2) or _is_prose(separator, rows, sample):
         return 0
-    return (widths.most_common(1)[0][1] + widths.total() / 2) / len(rows)
+    width, regular = widths.most_common(1)[0]
+    return (regular + widths.total() / 2) / len(rows) + (separator == "#" and width > 3) / 1000
 
 
 def _is_prose(separator: str, rows: Sequence[Sequence[str]], sample: str) -> bool:

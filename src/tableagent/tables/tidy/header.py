@@ -10,7 +10,7 @@ from statistics import median_high
 from tableagent.errors import TableError
 from tableagent.tables.grid import Grid, Row
 from tableagent.tables.kinds.units import known_unit
-from tableagent.tables.kinds.vocabulary import SCALES
+from tableagent.tables.kinds.vocabulary import NOTHING, SCALES
 from tableagent.tables.tidy.shapes import is_year, names_columns, shape, value_columns
 from tableagent.tables.wording import quoted
 
@@ -108,10 +108,22 @@ def _is_data(grid: Grid, row: Row, below: Sequence[Row]) -> bool:
     cells = {position: row.cells[position] for position in columns if row.cells[position]}
     if not cells or any(shape(grid, text) != columns[p] for p, text in cells.items()):
         return False
+    if any(_has_other_unit(grid, text, [r.cells[p] for r in below]) for p, text in cells.items()):
+        return False
+    years = [int(text) for text in cells.values() if is_year(text)]
+    if len(years) > 2 and years == list(range(years[0], years[0] + len(cells))):
+        return False
     if any(is_year(text) and not is_year(below[0].cells[p]) for p, text in cells.items()):
         return sum(map(is_year, cells.values())) * 2 < len(cells)
     numbers = [grid.readings[text].point for p, text in cells.items() if columns[p] == "number"]
     return not _is_scale([float(number or 0) for number in numbers], row, below, list(cells))
+
+
+def _has_other_unit(grid: Grid, text: str, column: Sequence[str]) -> bool:
+    """As the header 100 m has, above times."""
+    suffixes = (grid.readings.of(each).suffix for each in column)
+    suffix = grid.readings.of(text).suffix
+    return suffix.startswith(" ") and suffix.rstrip("s") not in {s.rstrip("s") for s in suffixes}
 
 
 def _is_scale(numbers: list[float], row: Row, below: Sequence[Row], positions: list[int]) -> bool:
@@ -148,7 +160,8 @@ def join_second_level(grid: Grid) -> None:
             return
         lower = grid.rows.pop(0)
         joined, group = [], ""
-        for above, below in zip(grid.header, lower.cells, strict=True):
+        for levels in zip(grid.header, lower.cells, strict=True):
+            above, below = ("" if text in NOTHING else text for text in levels)
             parts = [above or group, below] if below else [above]
             group = (above or group) if below and below != above else ""
             joined.append(" ".join(dict.fromkeys(part for part in parts if part)))

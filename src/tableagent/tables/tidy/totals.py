@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 from tableagent.tables.grid import Row
@@ -17,15 +18,19 @@ _TOTAL = (
     r"|insgesamt|zwischensumme|suma|somme|totalt|razem|celkem|toplam|итого|всего"
 )
 _EXACT = re.compile(rf"(?:{_TOTAL}|合計|合计|总计|總計|小计|小計|総計|합계)\W*")
-_CERTAIN = re.compile(r"(?:sub|grand)[- ]?totals?\W*|totals\W*|total ?:|итого\W*|[小合总総].")
+_CERTAIN = re.compile(
+    r"(?:sub[- ]?totals?|totals|итого|[小合总総].)\W*|total ?:|(?:grand|career) totals?\b.*"
+)
 _PARTIAL = re.compile(
     rf"\b(?:{_TOTAL})\b|^(?:overall|career|all|combined|average|avg|mean)\b|^\W*[σ∑]\W*$"
 )
 _HINT = re.compile(rf"(?i){_TOTAL}|[計计계Σ∑]|overall|career|all\b|combined|average|avg|mean")
 _ENDS_IN_TOTAL = re.compile(r" (?:sub)?-?totals?\W*$|^total (?:for|of) ")
 _AVERAGE = re.compile(r"(?:average|avg|mean)\W*")
-_FIRMS = re.compile(r"(?i)firm|compan|operator|brand|supplier|vendor|sponsor|title|employer")
-_LABEL_COLUMNS = 4
+_FIRMS = re.compile(
+    r"(?i)firm|compan|operator|brand|supplier|vendor|customer|client|sponsor|title|employer"
+)
+LABEL_COLUMNS = 4
 
 
 class Label(NamedTuple):
@@ -68,17 +73,20 @@ class Suspect:
     header: str
 
 
+def is_label(cell: str) -> bool:
+    if len(cell) > 60 or not _HINT.search(cell):
+        return False
+    return bool(_EXACT.fullmatch(_plain(cell)) or _PARTIAL.search(_plain(cell)))
+
+
 def label_of(row: Row) -> Label | None:
-    seen = 0
-    for position, cell in enumerate(row.cells):
-        if cell and len(cell) < 60 and _HINT.search(cell):
-            text = " ".join(cell.lower().split()).strip("*_ ")
-            if _EXACT.fullmatch(text) or _PARTIAL.search(text):
-                return Label(position, text)
-        seen += bool(cell)
-        if seen == _LABEL_COLUMNS:
-            break
-    return None
+    filled = ((position, cell) for position, cell in enumerate(row.cells) if cell)
+    labels = (Label(p, _plain(cell)) for p, cell in islice(filled, LABEL_COLUMNS) if is_label(cell))
+    return next(labels, None)
+
+
+def _plain(cell: str) -> str:
+    return " ".join(cell.lower().split()).strip("*_ ")
 
 
 def suspects_among(rows: Sequence[Row]) -> list[Row]:
@@ -150,8 +158,8 @@ def _is_total(suspect: Suspect, runs: Sequence[Mapping[int, Sums]], after_others
     # A total that doesn't add up is stale, rounded, or covers rows that aren't shown.
     merged = suspect.row.cells.count(suspect.row.filled[0]) > 1
     named = exact or text.startswith("total ") or bool(_ENDS_IN_TOTAL.search(text))
-    stands_out = (exact and suspect.only_rates) or _stands_out(suspect, runs[1])
-    return named and (merged or (suspect.last and stands_out))
+    stands_out = _stands_out(suspect, runs[1], fewest=2 if suspect.last else 5)
+    return named and (merged or stands_out or (exact and suspect.last and suspect.only_rates))
 
 
 def _adds_up(
@@ -163,7 +171,7 @@ def _adds_up(
     if plainly and suspect.values and not agreeing:
         alone = all(section.get(c) == Sums(value, 1, value) for c, value in suspect.values.items())
         return alone and (suspect.last or suspect.has_peers)
-    if suspect.filled_like_data and agreeing * 2 < len(suspect.values):
+    if suspect.filled_like_data and agreeing < min(3, len(suspect.values) / 2):
         return False
     at_an_end = suspect.last or not any(sums.rows for sums in so_far.values())
     return agreeing > 1 or (agreeing == 1 and (plainly or at_an_end or suspect.has_peers))
@@ -180,8 +188,8 @@ def _matches(suspect: Suspect, run: Mapping[int, Sums], mean: bool = False) -> i
     return count
 
 
-def _stands_out(suspect: Suspect, above: Mapping[int, Sums]) -> bool:
-    pairs = ((value, above.get(column, Sums())) for column, value in suspect.values.items())
-    return any(
-        sums.rows > 1 and value > max(sums.largest, sums.total * 0.8) for value, sums in pairs
-    )
+def _stands_out(suspect: Suspect, above: Mapping[int, Sums], fewest: int) -> bool:
+    """Whether most of its values are too large for a row like those above it."""
+    pairs = [(value, above.get(column, Sums())) for column, value in suspect.values.items()]
+    large = sum(s.rows >= fewest and value > max(s.largest, s.total * 0.8) for value, s in pairs)
+    return large > 0 and (suspect.last or large * 2 > len(pairs))

@@ -1,0 +1,78 @@
+"""Store a large file's plain numbers and dates as values, and lose nothing of their text.
+
+Column N becomes `vN`, the value, and `oN`, the text wherever the value wouldn't print as it.
+That halves the work of loading, and leaves only the odd cells to be checked.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tableagent.tables.kinds.evidence import Typing
+
+_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,11})(?:\.(\d{1,6}))?")
+_DATE = re.compile(r"[12]\d{3}-\d\d-\d\d")
+
+
+class Packing(NamedTuple):
+    position: int
+    places: int | None
+    """Decimal places; None for dates."""
+
+    @property
+    def value(self) -> str:
+        return f"v{self.position}"
+
+    @property
+    def odd(self) -> str:
+        return f"o{self.position}"
+
+    @property
+    def written(self) -> str:
+        return f"coalesce({self.odd}, {self.value}::VARCHAR)"
+
+    def packed(self, cell: str) -> str:
+        """The two columns, for a select list."""
+        value = self.value
+        if self.places is None:
+            sql_type, usual = "DATE", f"{value} BETWEEN '1000-01-01' AND '2999-12-31'"
+        else:
+            sql_type = f"DECIMAL(18, {self.places})" if self.places else "BIGINT"
+            usual = f"{value} BETWEEN -999999999999 AND 999999999999"
+        return f"""TRY_CAST({cell} AS {sql_type}) AS {value},
+            CASE WHEN {usual} AND {value}::VARCHAR = {cell} THEN NULL
+            ELSE {cell} END AS {self.odd}"""
+
+    def agrees(self, typing: Typing) -> bool:
+        """Whether the stored values are the ones that this typing would give."""
+        if self.places is None:
+            return typing.kind in ("date", "timestamp") and not typing.convention.first_month
+        if typing.kind != "number" or (self.places and typing.convention.decimal_comma):
+            return False
+        return typing.sql_type == "DOUBLE" or places_of(typing.sql_type) >= self.places
+
+
+def places_of(sql_type: str) -> int:
+    scale = re.fullmatch(r"DECIMAL\(\d+, (\d+)\)", sql_type)
+    return int(scale[1]) if scale else 0
+
+
+def packings(rows: Sequence[Sequence[str]], width: int) -> dict[int, Packing]:
+    """For the columns that are mostly of one plain form in these rows."""
+    found = {}
+    for position in range(width):
+        cells = (row[position] for row in rows if position < len(row) and row[position])
+        forms = Counter(map(_form, cells))
+        for form, count in forms.most_common(1):
+            if form != "other" and count > forms.total() * 0.7:
+                found[position] = Packing(position, None if form == "date" else int(form))
+    return found
+
+
+def _form(cell: str) -> str:
+    if number := _NUMBER.fullmatch(cell):
+        return str(len(number[1] or ""))
+    return "date" if _DATE.fullmatch(cell) else "other"

@@ -1,0 +1,133 @@
+"""A delimited file that is too large for Python, read by DuckDB."""
+
+from __future__ import annotations
+
+import csv
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+import duckdb
+
+from tableagent.errors import TableError
+from tableagent.tables.duck import is_pattern
+from tableagent.tables.folding import literal
+from tableagent.tables.grid import Scan, check_size
+from tableagent.tables.packing import Packing, packings
+from tableagent.tables.readers import Reading
+from tableagent.tables.readers.dialect import Dialect, lines_of, sniff
+from tableagent.tables.readers.text import checked, encoding_of
+
+_HEAD_BYTES = 2**18
+_TAIL_BYTES = 4096
+
+
+def scan(path: Path, reading: Reading) -> Scan:
+    with path.open("rb") as file:
+        head = file.read(_HEAD_BYTES)
+        file.seek(max(0, path.stat().st_size - _TAIL_BYTES))
+        tail = file.read().replace(b"\r", b"").rstrip()
+    encoding = encoding_of(head)
+    text = checked(head.decode(encoding, "replace"))
+    dialect, declared = sniff(text)
+    rows = list(islice(dialect.rows(lines_of(text)), 300))
+    width = max([1, *map(len, rows[declared:])])
+    file_as_is = _File(
+        path,
+        dialect,
+        width,
+        packings(rows, width),
+        skip=int(declared),
+        spaced=text.count(dialect.separator + " ") * 2 > text.count(dialect.separator),
+        ragged=tail.rpartition(b"\n")[2].count(dialect.separator.encode()) < width - 1,
+    )
+    table = reading.new_table()
+    reading.backend.use_all_cores()
+    if not (encoding.startswith("utf-8") and file_as_is.load(reading, table)):
+        # DuckDB takes only regular UTF-8, so anything else is first rewritten as that.
+        encoding = encoding_of(_unusual_lines(path)) if encoding == "utf-8" else encoding
+        copy = reading.scratch_file()
+        width = _rewrite(path, encoding, dialect, copy)
+        regular = replace(file_as_is, path=copy, dialect=Dialect(","), width=width)
+        if not regular.load(reading, table):
+            raise TableError("it has a row over the limit of 2 MB. Look for an unclosed quote")
+    _, gap, last_block = tail.rpartition(b"\n\n")
+    return Scan(
+        f"(SELECT rowid, * FROM {table})",
+        ["VARCHAR"] * width,
+        stored=table,
+        packings=file_as_is.packings,
+        usual_decimal=dialect.usual_decimal,
+        details=[dialect.described(encoding)],
+        empty_lines=[1] * declared + [n for n, row in enumerate(rows, 1) if not row and width > 1],
+        last_block=len(last_block.splitlines()) if gap else 0,
+    )
+
+
+@dataclass(frozen=True)
+class _File:
+    path: Path
+    dialect: Dialect
+    width: int
+    packings: Mapping[int, Packing]
+    skip: int
+    spaced: bool
+    """Whether a space follows each separator."""
+    ragged: bool
+
+    def load(self, reading: Reading, table: str) -> bool:
+        """False if DuckDB refuses the file."""
+        check_size(1, self.width)
+        # Padding short rows is slower, and can't be done in parallel among quoted line breaks.
+        ways = [(False, True), (True, True), (True, False)][self.ragged :]
+        for padded, parallel in [] if is_pattern(self.path) else ways:
+            try:
+                reading.connection.execute(
+                    f"CREATE TABLE {table} AS {self._query(padded, parallel)}"
+                )
+            except duckdb.OutOfMemoryException:
+                raise
+            except duckdb.Error:
+                continue
+            return True
+        return False
+
+    def _query(self, padded: bool, parallel: bool) -> str:
+        """As text, in an explicit dialect: DuckDB's own guesses lose rows and digits."""
+        columns, cells = [], []
+        for position in range(self.width):
+            columns.append(f"text{position}: 'VARCHAR'")
+            cell = f"nullif(trim(text{position}), '')" if self.spaced else f"text{position}"
+            packing = self.packings.get(position)
+            cells.append(packing.packed(cell) if packing else f"{cell} AS w{position}")
+        return f"""
+            SELECT {", ".join(cells)} FROM read_csv({literal(str(self.path))},
+                auto_detect = false, header = false, hive_partitioning = false,
+                compression = 'none', skip = {self.skip}, columns = {{{", ".join(columns)}}},
+                delim = {literal(self.dialect.separator)}, quote = '"',
+                escape = {literal(self.dialect.escape or '"')},
+                null_padding = {padded}, parallel = {parallel})
+        """
+
+
+def _unusual_lines(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return b"".join(islice((line for line in file if not line.isascii()), 5000))
+
+
+def _rewrite(path: Path, encoding: str, dialect: Dialect, target: Path) -> int:
+    width = 1
+    with (
+        path.open(encoding=encoding, newline="") as source,
+        target.open("w", encoding="utf-8", newline="") as file,
+    ):
+        writer = csv.writer(file, lineterminator="\n")
+        try:
+            for row in dialect.rows(source):
+                writer.writerow(row)
+                if len(row) > width:
+                    width = len(row)
+        except UnicodeError:
+            raise TableError("it mixes text encodings. Save it again as UTF-8") from None
+    return width
