@@ -13,7 +13,8 @@ MAX_DEPTH = 120
 
 _SET_OPERATION = "this expression distinct with_ order limit offset"
 _CLAUSES: dict[type[exp.Expr], str] = {
-    exp.Select: "with_ expressions distinct from_ joins where group having qualify order limit offset",
+    exp.Select: "with_ expressions distinct from_ joins where group having qualify "
+    "order limit offset",
     exp.Union: _SET_OPERATION,
     exp.Intersect: _SET_OPERATION,
     exp.Except: _SET_OPERATION,

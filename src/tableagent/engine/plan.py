@@ -78,6 +78,10 @@ class Block:
     expects_one: bool = False
     """A subquery that stands for one value and has no ORDER BY or LIMIT to choose it."""
     flags: list[Flag] = field(default_factory=list)
+    row_flags: list[Flag] = field(default_factory=list)
+    """Flags on the rows before they are grouped."""
+    mixed_units: list[Flag] = field(default_factory=list)
+    """Each holds a column that must not vary among rows that are added up or ranked."""
     lineage: list[Lineage] = field(default_factory=list)
     label: str = ""
     """How the program orders it, for messages."""

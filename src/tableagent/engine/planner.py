@@ -156,8 +156,9 @@ class Planner:
             items = _keyed(self._session.rows(rows, 0, _WAVES[step.waves], [], keyed=False))
         if len(items) > most:
             raise BudgetError(
-                f"llm_map('{clip(step.question.text)}') would judge over {most:,} different values, "
-                "which passes the budget. Filter the rows first, or raise --max-tokens and --max-requests."
+                f"llm_map('{clip(step.question.text)}') would judge over {most:,} different "
+                "values, which passes the budget. Filter the rows first, or raise --max-tokens "
+                "and --max-requests."
             )
         return dict(sorted(items.items()))
 

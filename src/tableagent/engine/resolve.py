@@ -194,6 +194,8 @@ class Resolver:
         if found:
             if found[0].name.lower() != node.name.lower():
                 self._findings.repair("column_name", node.name, found[0].name)
+            if names.loosely(found[0].name) != names.loosely(node.name):
+                self._findings.note(f"'{clip(node.name)}' was taken to mean \"{found[0].name}\".")
             node.set("this", exp.to_identifier(found[0].name, node.this.args.get("quoted") or None))
             node.meta["field"] = found[0]
         elif not self._swap(node, reinterpret(node, None)):

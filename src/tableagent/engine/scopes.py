@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 
 from sqlglot import exp
@@ -22,11 +23,22 @@ def visible(name: str, owner: str, scope: Scope, aliased: Sequence[Field] = ()) 
     exact = ([each for each in level if each.name.lower() == name.lower()] for level in levels)
     found = next(filter(None, exact), None)
     if found is None:
-        loose = (closest_spelling(name, ((each.name, each) for each in level)) for level in levels)
+        loose = (
+            closest_spelling(name, ((spelt(each.name), each) for each in level))
+            for spelt in (str, _by_its_other_name)
+            for level in levels
+        )
         found = next(filter(None, loose), [])
         if len({each.name for each in found}) > 1:
             return []
     return [each for each in found if not each.hidden] or found
+
+
+def _by_its_other_name(header: str) -> str:
+    """'Area (km²)' goes by 'area', and the papers' code calls a blank header FilledColumnName."""
+    if re.fullmatch(r"column_\d+", header):
+        return "FilledColumnName"
+    return re.sub(r"\s*[(\[].*[)\]]$", "", header)
 
 
 def _outwards(scope: Scope | None) -> Iterator[Scope]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import threading
 import time
+import unicodedata
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
@@ -47,6 +48,16 @@ class Listing:
             groups.setdefault(fold(spelling.written), []).append(spelling)
         return groups
 
+    @cached_property
+    def squeezed(self) -> dict[str, list[Spelling]]:
+        groups: dict[str, list[Spelling]] = {}
+        for text, spellings in self.folded.items():
+            groups.setdefault(_squeeze(text), []).extend(spellings)
+        return groups
+
+    def equal_to(self, text: str) -> list[Spelling]:
+        return self.folded.get(fold(text)) or self.squeezed.get(_squeeze(fold(text)), [])
+
 
 def is_small(table: Table) -> bool:
     return table.row_count is not None and table.row_count <= SMALL_TABLE
@@ -88,7 +99,7 @@ class Spellings:
         self, table: Table, column: Column, text: str, deadline: Deadline
     ) -> list[Spelling]:
         listing = self.of(table, column, deadline)
-        found = listing.folded.get(fold(text), [])
+        found = listing.equal_to(text)
         if listing.is_whole and (found or table.row_id):
             return found
         cell = _written(column)
@@ -169,3 +180,11 @@ def _matcher(pattern: str) -> Callable[[str], object]:
     # fnmatch's patterns can't backtrack for ever, however many wildcards they hold.
     glob = re.sub(r"[*?[]", r"[\g<0>]", pattern).replace("%", "*").replace("_", "?")
     return re.compile(translate(glob)).match
+
+
+def _squeeze(folded: str) -> str:
+    """Without the spaces beside signs, the marks around a phrase, or its final full stop."""
+    text = unicodedata.normalize("NFKC", folded)
+    text = re.sub(r" (?=\W)|(?<=\W) ", "", text)
+    text = re.sub(r'^["*]+(.{3,}?)["*]*$', r"\1", text)
+    return re.sub(r"(?<=[^\W\d])\.$", "", text)

@@ -13,11 +13,11 @@ _WORDS_AFTER_A_VALUE = (
 AFTER_A_VALUE = re.compile(
     rf"\s*(?:$|[),;|=<>!+*/%\]-]|::|```|(?:{_WORDS_AFTER_A_VALUE})\b)", re.IGNORECASE
 )
-_INNER_QUOTE = rf"\\'(?!{AFTER_A_VALUE.pattern})|''|'(?=\w)(?!(?:{_WORDS_AFTER_A_VALUE})\b)"
+_INNER_QUOTE = rf"\\'(?!{AFTER_A_VALUE.pattern})|''|'(?=\w)(?!(?:and|or|then|else|end|from|as)\b)"
 _TOKEN = re.compile(
     rf"""(?P<space>\s+|--[^\n]*|/\*.*?(?:\*/|$))
     |(?P<fence>```)
-    |(?P<string>'(?:{_INNER_QUOTE}|[^'])*+')
+    |(?P<string>'(?:{_INNER_QUOTE}|[^'])*+'|'[^']+'')
     |(?P<quoted>"(?:""|[^"])*+"|`[^`]*`)
     |(?P<word>\w+)
     |(?P<sign><=|>=|<>|!=|==|.)""",

@@ -11,6 +11,7 @@ from sqlglot import exp
 from tableagent.engine import trees
 from tableagent.engine.bind import cells, relations, sizes
 from tableagent.engine.bind.aggregates import ranking
+from tableagent.engine.bind.doubts import raise_flags
 from tableagent.engine.bind.expressions import Expressions
 from tableagent.engine.bind.place import Place
 from tableagent.engine.bind.scalars import rebuilt
@@ -58,6 +59,7 @@ class Binder(Expressions):
         else:
             raise ProgramError(f"A program can't use {node.key.upper()} ALL; leave out the ALL.")
         block.ranking = ranking(node.args.get("order"), place.at("window"))
+        raise_flags(block)
         if node.args.get("distinct") and isinstance(node, exp.Select):
             block = self._distinct(block, node)
         self._cut(block, node)
@@ -194,6 +196,8 @@ class Binder(Expressions):
             keys += [trees.cast(v, "TEXT") if isinstance(v, exp.Literal) else v for v in values]
         block.group = keys
         block.position = relations.folded_position(rows, keys) if keys else []
+        if len(keys) == 1 and select.args.get("order") and select.args.get("limit"):
+            block.position.insert(0, Key(trees.is_null(keys[0])))
         return place._replace(groups=groups, rows=rows)
 
     def _distinct(self, block: Block, select: exp.Expr) -> Block:

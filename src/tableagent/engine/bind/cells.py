@@ -11,7 +11,8 @@ from tableagent.errors import DoubtError
 from tableagent.tables.kinds.vocabulary import NO_VALUE, NOTHING
 
 _BLANKS = sorted({marker.lower() for marker in NOTHING | NO_VALUE})
-_LEADING_NUMBER = r"^[\s$€£¥(#~]*([-+]?(?:\d{1,3}(?:,\d{3})+\b|\d+)(?:\.\d+)?|[-+]?\.\d+)"
+_NUMBER = r"([-+]?(?:\d{1,3}(?:,\d{3})+\b|\d+)(?:\.\d+)?|[-+]?\.\d+)"
+_LEAD = r"^[\s$€£¥(#~]*"
 
 
 def typed(cell: Bound) -> exp.Expr:
@@ -66,10 +67,11 @@ def grouped(cell: Bound) -> tuple[list[exp.Expr], Bound]:
     return keys, cell._replace(written=written)
 
 
-def leading_number(source: exp.Expr) -> exp.Expr:
+def leading_number(source: exp.Expr, *, anywhere: bool = False) -> exp.Expr:
     """As SQLite reads '33 dead', but NULL and never 0 where there is no number."""
     signed = exp.Replace(this=source, expression=constant("−"), replacement=constant("-"))
-    found = exp.RegexpExtract(this=signed, expression=constant(_LEADING_NUMBER), group=constant(1))
+    pattern = constant(_NUMBER if anywhere else _LEAD + _NUMBER)
+    found = exp.RegexpExtract(this=signed, expression=pattern, group=constant(1))
     digits = exp.Replace(this=found, expression=constant(","), replacement=constant(""))
     return trees.cast(digits, "DOUBLE", safe=True)
 

@@ -14,14 +14,14 @@ from tableagent.engine.bind.scalars import rebuilt
 from tableagent.engine.names import defined, origin
 from tableagent.engine.plan import Bound
 from tableagent.engine.reading import Reading
-from tableagent.engine.spellings import fold_pattern, is_small
+from tableagent.engine.spellings import Spelling, fold_pattern, is_small
 from tableagent.engine.trees import binary, brief, closed, constant, is_call, is_string
 from tableagent.errors import ProgramError
 from tableagent.tables.folding import fold
 from tableagent.tables.wording import quoted
 
 Face = Callable[[Bound], exp.Expr]
-_STARTS_WITH_A_NUMBER = re.compile(r"[$€£¥(#~]*[-+−]?\d")
+_STARTS_WITH_A_NUMBER = re.compile(r"[$€£¥(#~\s]*[-+−]?\d")
 
 
 def connective(node: exp.Expr, place: Place) -> Bound:
@@ -31,7 +31,7 @@ def connective(node: exp.Expr, place: Place) -> Bound:
 
 def is_test(node: exp.Expr, place: Place) -> Bound:
     cell = place.bind(node.this)
-    subject = cells.identity(cell) if isinstance(node.expression, exp.Null) else cells.truth(cell)
+    subject = cell.value if isinstance(node.expression, exp.Null) else cells.truth(cell)
     return Bound(binary(exp.Is, subject, node.expression.copy()), "boolean")
 
 
@@ -47,9 +47,9 @@ def comparable(node: exp.Expr, sides: Sequence[tuple[exp.Expr, Bound]], reading:
     kinds = {bound.kind for bound in bounds} - {None}
     is_equality = not isinstance(node, functions.ORDERINGS)
     if kinds == {"text"} and not node.meta_get("exact"):
-        if not is_equality:
+        if not is_equality and _is_large(sides[0][0]):
             return lambda cell: exp.Lower(this=cell.value)
-        if _may_differ_in_spelling([each for each, _ in sides], reading):
+        if not is_equality or _may_differ_in_spelling([each for each, _ in sides], reading):
             return lambda cell: _folded(cell.value, reading)
     if is_equality and all(bound.column is bounds[0].column and bound.written for bound in bounds):
         return cells.identity
@@ -63,22 +63,26 @@ def _folded(value: exp.Expr, reading: Reading) -> exp.Expr:
 def _may_differ_in_spelling(nodes: Sequence[exp.Expr], reading: Reading) -> bool:
     sources = [defined(node) for node in nodes]
     if is_call(sources[0]) and all(map(is_string, nodes[1:])):
-        return len({fold(each) for each in sources[0].meta["demands"].options}) < len(
-            sources[0].meta["demands"].options
-        )  # Otherwise its answers come in the program's own spelling.
+        # Its answers come in the program's own spelling, unless the program has two.
+        options = sources[0].meta["demands"].options
+        return len(set(map(fold, options))) < len(options) or nodes[1].name not in options
     if any(is_string(each) or is_call(each) for each in sources):
         return True
     origins = [found[1:] for node in nodes if (found := origin(node))]
-    if len(origins) != 2 or origins[0] == origins[1] or not all(c.written for _, c in origins):
+    if len(origins) != 2 or not all(column.written for _, column in origins):
         return False
     first, second = (reading.spellings.of(*each, reading.deadline) for each in origins)
     pairs = [
-        ({each.value for each in spellings}, {each.value for each in second.folded[text]})
+        (_values(spellings), _values(second.folded[text]))
         for text, spellings in first.folded.items()
         if text in second.folded
     ]
-    holds_ids = any(len(ours) > 1 or len(theirs) > 1 for ours, theirs in pairs)
-    return not holds_ids and any(ours != theirs for ours, theirs in pairs)
+    holds_ids = any(len({*map(str.lower, side)}) < len(side) for pair in pairs for side in pair)
+    return not holds_ids and any(len(ours | theirs) > 1 for ours, theirs in pairs)
+
+
+def _values(spellings: Sequence[Spelling]) -> set[str]:
+    return {each.value for each in spellings if each.value is not None}
 
 
 def pattern(node: exp.Expr, place: Place) -> Bound:
@@ -96,7 +100,7 @@ def pattern(node: exp.Expr, place: Place) -> Bound:
         test = binary(exp.ILike, text, wanted)
         if like is not node:
             test = exp.Escape(this=test, expression=place.bind(node.expression).value)
-        elif is_string(wanted) and not _is_remote(like.this):
+        elif is_string(wanted) and not _is_large(like.this):
             folded = place.binder.reading.catalog.backend.fold(text)
             test = binary(
                 exp.Or, test, binary(exp.Like, folded, constant(fold_pattern(wanted.name)))
@@ -104,18 +108,17 @@ def pattern(node: exp.Expr, place: Place) -> Bound:
     return Bound(trees.negated(test) if like.args.get("negate") else test, "boolean")
 
 
-def _is_remote(node: exp.Expr) -> bool:
-    """Folding millions of rows inside someone's database is not ours to ask."""
+def _is_large(node: exp.Expr) -> bool:
+    """Whether folding every row would cost many times what the query does."""
     found = origin(node)
-    return bool(found and not found[1].row_id and not is_small(found[1]))
+    return bool(found and not is_small(found[1]))
 
 
 def sort_keys(node: exp.Expr, cell: Bound, reading: Reading) -> list[exp.Expr]:
     """Text sorts without regard to case, and by its numbers where it mostly starts with one."""
     if cell.kind != "text":
         return [cells.typed(cell)]
-    found = origin(node)
-    if found and not is_small(found[1]):
+    if _is_large(node):
         return [exp.Lower(this=cell.value)]
     keys = [reading.catalog.backend.fold(cell.value)]
     listing = reading.listing(node)

@@ -8,7 +8,7 @@ from typing import Any
 from sqlglot import exp
 
 from tableagent.engine import functions
-from tableagent.engine.bind import aggregates, conditions, scalars, sizes, subqueries
+from tableagent.engine.bind import aggregates, conditions, doubts, scalars, sizes, subqueries
 from tableagent.engine.bind.place import Place
 from tableagent.engine.kinds import kind_of
 from tableagent.engine.names import Field, Source, field_of, signature
@@ -70,7 +70,14 @@ class Expressions:
             self.used.setdefault(named.source, {})[named.column.name] = None
             if not isinstance(node.parent, (exp.Select, type(None))):
                 self.reading.findings.note(*named.column.notes)
-        return place.groups.get(named) or self.fields[named]
+        if key := place.groups.get(named):
+            return key
+        doubts.flag_mixed_units(node, place)
+        return (
+            doubts.with_odd_cells(node, self.fields[named], place)
+            if named.source
+            else self.fields[named]
+        )
 
 
 def _binder_for(node: exp.Expr) -> Bind:

@@ -69,7 +69,7 @@ def named_window(node: exp.Expr, _: object) -> exp.Expr | None:
 
 
 def distinct_on(node: exp.Expr, _: object) -> exp.Expr | None:
-    """DISTINCT ON (a) ... ORDER BY b -> QUALIFY ROW_NUMBER() OVER (PARTITION BY a ORDER BY b) = 1"""
+    """DISTINCT ON (a) -> QUALIFY ROW_NUMBER() OVER (PARTITION BY a ORDER BY ...) = 1"""
     distinct = node.args.get("distinct") if isinstance(node, exp.Select) else None
     if not distinct or not distinct.args.get("on"):
         return None

@@ -166,9 +166,11 @@ def typed(text: str, kind: Kind, column: Column | None) -> object:
     if kind == "number" and is_numeral(text):
         return Decimal(text)
     value = read_literal(text, kind, column)
+    if value is None and column and column.unit and text.lower().endswith(column.unit.lower()):
+        return read_literal(text[: -len(column.unit)], kind, column)
     if kind != "number" or value is None or not column:
         return value
     # 5 lb is not 5 in a column of kilograms.
     found = measure(Readings([text.strip()]).of(text.strip()), column.convention.scaled)
     unit, own = known_unit(found.unit if found else ""), known_unit(column.unit or "")
-    return None if unit and own and unit != own else value
+    return None if unit and own and unit.lower() != own.lower() else value

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import re
+from decimal import Decimal
+from functools import partial
 
 from sqlglot import exp
 
@@ -14,8 +17,10 @@ from tableagent.engine.repairs.comparisons import comparison
 from tableagent.engine.repairs.literals import is_numeral, typed
 from tableagent.engine.trees import brief, constant, is_string
 from tableagent.errors import ProgramError
+from tableagent.records import Kind
 from tableagent.tables.wording import quoted
 
+_UNITS = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86_400}
 _DECORATION = set("$€£¥%,+* \xa0")
 
 
@@ -87,36 +92,45 @@ def mixed_comparison(node: exp.Expr, reading: Reading) -> exp.Expr | None:
     if not compared or node.meta_get("exact"):
         return None
     subject, others = compared.subject, compared.others
-    kinds = {kind_of(each) for each in (subject, *others)} - {None}
+    kinds = {kind for each in (subject, *others) if (kind := kind_of(each))}
     if kinds == {"text"} and not compared.is_equality and all(map(is_string, others)):
         if all(is_numeral(each.name) for each in others):
-            numbers = compared.rebuilt(other=lambda each: exp.Literal.number(each.name.lstrip("+")))
-            return numbers
+            return compared.rebuilt(other=lambda each: constant(Decimal(each.name)))
         _doubt_alphabetical(subject, others[0].name, reading)
     if len(kinds) < 2 or kinds in ({"number", "boolean"}, set(MOMENTS)):
         return None
-
-    def convert(side: exp.Expr) -> exp.Expr | None:
-        kind = kind_of(side)
-        if kind == "text" and "number" in kinds:
-            value = typed(side.name, "number", None) if is_string(side) else None
-            return _as_number(side, reading) if value is None else constant(value)
-        if kind == "text":
-            to = {"timestamp": "TIMESTAMP", "duration": "INTERVAL"}.get(
-                other_kind, other_kind.upper()
-            )
-            return trees.cast(side.copy(), to, safe=True)
-        if kind == "duration" and "number" in kinds:
-            reading.findings.doubt(f"{brief(side)} is a duration, and was compared in seconds.")
-            return exp.TimeToUnix(this=side.copy())
-        if kind in MOMENTS and "number" in kinds and _holds_years(compared.node):
-            return exp.Year(this=side.copy())
-        return None
-
-    other_kind = str(max(kinds - {"text"}, key=str))
+    convert = partial(_converted, kinds=kinds, reading=reading)
     if repaired := compared.rebuilt(convert(subject), convert):
         return repaired
-    raise ProgramError(f"{brief(node)} compares a {' with a '.join(sorted(map(str, kinds)))}.")
+    raise ProgramError(f"{brief(node)} compares a {' with a '.join(sorted(kinds))}.")
+
+
+def _converted(side: exp.Expr, kinds: set[Kind], reading: Reading) -> exp.Expr | None:
+    kind = kind_of(side)
+    if "number" not in kinds:
+        to = max(kinds - {"text"}).upper().replace("DURATION", "INTERVAL")
+        return trees.cast(side.copy(), to, safe=True) if kind == "text" else None
+    if kind == "text":
+        value = typed(side.name, "number", None) if is_string(side) else None
+        return _as_number(side, reading) if value is None else constant(value)
+    if kind == "duration":
+        unit, seconds = _likely_unit(side, reading)
+        reading.findings.doubt(f"{brief(side)} is a duration, and was compared in {unit}.")
+        return trees.binary(exp.Div, exp.TimeToUnix(this=side.copy()), constant(seconds))
+    is_year = kind in MOMENTS and side.parent and _holds_years(side.parent)
+    return exp.Year(this=side.copy()) if is_year else None
+
+
+def _likely_unit(duration: exp.Expr, reading: Reading) -> tuple[str, int]:
+    """Among laps of 8:05 and 7:58, `lap < 8` means minutes and `lap < 480` seconds."""
+    listing = reading.listing(duration)
+    cells = [each.value for each in listing.spellings if each.value] if listing else []
+    siblings = duration.parent.iter_expressions() if duration.parent else ()
+    number = next((abs(float(each.to_py())) for each in siblings if each.is_number), 0)
+    if not cells or not number:
+        return "seconds", 1
+    usual = abs(sorted(cells)[len(cells) // 2].total_seconds())
+    return min(_UNITS.items(), key=lambda unit: abs(math.log(number * unit[1] / usual)))
 
 
 def _holds_years(node: exp.Expr) -> bool:

@@ -1,0 +1,77 @@
+"""Cells that a number's column can't vouch for, flagged in the rows where they are used."""
+
+from __future__ import annotations
+
+import re
+
+from sqlglot import exp
+
+from tableagent.engine import functions, trees
+from tableagent.engine.bind import cells
+from tableagent.engine.bind.place import Place
+from tableagent.engine.names import origin
+from tableagent.engine.plan import Block, Bound, Flag
+from tableagent.engine.trees import binary, constant
+from tableagent.tables.wording import quoted
+
+_RANKS = (*functions.ORDERINGS, exp.Ordered, exp.Min, exp.Max)
+_SUMS = (*functions.STATISTICS, *functions.ARITHMETIC)
+_MAX_LISTED = 200
+
+
+def with_odd_cells(node: exp.Expr, cell: Bound, place: Place) -> Bound:
+    """Among numbers, '39-40' is no blank. It ranks by its first number, and casts a doubt."""
+    is_matched = isinstance(node.parent, exp.EQ) and node.parent.expression.is_number
+    is_ranked = is_matched or isinstance(node.parent, _RANKS)
+    if not cell.written or not cell.column or not cell.column.misfits:
+        return cell
+    listing = (
+        place.binder.reading.listing(node) if is_ranked or isinstance(node.parent, _SUMS) else None
+    )
+    odd = [
+        each.written
+        for each in (listing.spellings if listing else ())
+        if each.value is None and re.match(r"[^[]*\d", each.written) and not each.only_in_totals
+    ]
+    if not odd:
+        return cell
+    doubt = f'"{cell.column.name}" has cells that are not plainly a {cell.kind}: {quoted(odd)}.'
+    is_odd = trees.among(cell.written, odd[:_MAX_LISTED])
+    if is_ranked and cell.kind != "number":
+        place.binder.reading.findings.doubt(doubt)
+    else:
+        place.block.row_flags.append(Flag(is_odd, doubt))
+    if not is_ranked or cell.kind != "number":
+        return cell
+    guess = trees.when(is_odd, cells.leading_number(cell.written, anywhere=True))
+    return cell._replace(value=exp.Coalesce(this=cell.value, expressions=[guess]))
+
+
+def flag_mixed_units(node: exp.Expr, place: Place) -> None:
+    """Amounts whose currency is in another column only add up within one currency."""
+    found = origin(node) if isinstance(node.parent, (*_RANKS, *functions.STATISTICS)) else None
+    if not found or not found[2].unit_column or isinstance(node.parent, functions.ORDERINGS):
+        return
+    source, table, column = found
+    doubt = f'"{column.name}" is in several units, given by "{column.unit_column}", and was not converted.'
+    [units] = (each for each in table.columns if each.name == column.unit_column)
+    if place.rows.source and source.label in _labels(place.rows):
+        place.block.mixed_units.append(Flag(trees.column(units.value, source.label), doubt))
+    else:
+        place.binder.reading.findings.doubt(doubt)
+
+
+def _labels(block: Block) -> set[str]:
+    return {each.alias for each in (block.source, *(join.this for join in block.joins)) if each}
+
+
+def raise_flags(block: Block) -> None:
+    """Turn the flags on a block's rows into flags on its result."""
+    is_grouped = block.group is not None
+    for condition, doubt in block.row_flags:
+        any_row = binary(exp.GT, exp.Count(this=trees.when(condition, constant(1))), constant(0))
+        block.flags.append(Flag(any_row if is_grouped else condition, doubt))
+    for unit, doubt in block.mixed_units:
+        least, most = exp.Min(this=unit), exp.Max(this=unit)
+        ends = [end if is_grouped else exp.Window(this=end) for end in (least, most)]
+        block.flags.append(Flag(binary(exp.NEQ, *ends), doubt))
