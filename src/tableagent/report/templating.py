@@ -11,6 +11,7 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 
+from tableagent.deciding.wording import describe
 from tableagent.report.chart import choose_chart
 
 _LONGEST_HIGHLIGHTED = 5000
@@ -37,7 +38,12 @@ def _environment(package: str) -> Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        counted=_counted, duration=_duration, code=_code, judged=_judged, chart=choose_chart
+        counted=_counted,
+        described=describe,
+        duration=_duration,
+        code=_code,
+        judged=_judged,
+        chart=choose_chart,
     )
     return environment
 

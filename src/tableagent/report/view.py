@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -50,9 +49,16 @@ class View:
         ]
         return [*camps, (None, list(rest.values()))] if rest else camps
 
+    def first_judged_like(self, candidate: Candidate) -> int | None:
+        """The number of the candidate under which these same judgements are listed."""
+        shown = (pair for _, members in self.camps for pair in members)
+        return next((n for n, each in shown if _said(each) == _said(candidate)), None)
+
     def marks(self, excerpt: Excerpt) -> list[list[str]]:
-        """For each cell, 'source', 'evidence' or ''."""
-        row_ids: Sequence[int | None] = excerpt.row_ids or [None] * len(excerpt.rows)
+        """For each cell, 'source', 'evidence' or ''. The header is first.
+
+        Rows without ids can't be told apart, so only their header is marked.
+        """
         layers = {"source": self.trace.sources, "evidence": self.trace.evidence}
 
         def mark(column: str, row_id: int | None) -> str:
@@ -61,7 +67,18 @@ class View:
                     return name
             return ""
 
-        return [[mark(column, row_id) for column in excerpt.columns] for row_id in row_ids]
+        blank = [""] * len(excerpt.columns)
+        if not excerpt.row_ids:
+            return [
+                [mark(column, None) for column in excerpt.columns],
+                *[blank] * len(excerpt.rows),
+            ]
+        return [blank, *([mark(name, row) for name in excerpt.columns] for row in excerpt.row_ids)]
+
+
+def _said(candidate: Candidate) -> list[tuple[str, str, object]]:
+    judgements = candidate.execution.judgements if candidate.execution else []
+    return [(each.question, each.item, each.value) for each in judgements]
 
 
 def _holds(cells: Cells, table: str, column: str, row_id: int | None) -> bool:

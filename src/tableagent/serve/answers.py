@@ -14,7 +14,7 @@ from tableagent.report.spreadsheet import to_csv
 from tableagent.serve.asking import Name
 from tableagent.serve.conversations import Kept
 from tableagent.serve.refusals import Refusal
-from tableagent.serve.visit import Visit, Visiting, Work
+from tableagent.serve.visit import Visit, Visiting, Work, fingerprint
 
 router = APIRouter(prefix="/api")
 
@@ -81,9 +81,9 @@ def _sql_of(kept: Kept, purpose: str) -> str:
 
 
 def _agent_for(kept: Kept, visit: Visit) -> TableAgent:
-    if visit.fingerprint != kept.tables:
+    if fingerprint(agent := visit.agent()) != kept.tables:
         raise Refusal(409, "The tables have changed since that answer; ask again.")
-    return visit.agent()
+    return agent
 
 
 def _attachment(content: str | bytes, name: str, media_type: str) -> Response:

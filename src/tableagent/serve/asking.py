@@ -22,7 +22,7 @@ from tableagent.report import svg
 from tableagent.serve.conversations import Conversation, Kept, latest
 from tableagent.serve.events import event_stream
 from tableagent.serve.refusals import Refusal
-from tableagent.serve.visit import Visit, Visiting, Work
+from tableagent.serve.visit import Visit, Visiting, Work, fingerprint
 from tableagent.trace import Trace
 
 router = APIRouter(prefix="/api")
@@ -79,9 +79,9 @@ class Job:
 
     def __init__(self, visit: Visit, body: Asking, text: str, task: Task) -> None:
         self.visit, self.body = visit, body
-        if body.tables not in (None, visit.fingerprint):
-            raise Refusal(409, "The tables have changed, or your uploads have expired.")
         self.agent = visit.alone().agent(body.strategy, body.examples)
+        if body.tables not in (None, fingerprint(self.agent)):
+            raise Refusal(409, "The tables have changed, or your uploads have expired.")
         self.tables = self.agent.catalog.fingerprint
         past = Conversation()
         if body.conversation:

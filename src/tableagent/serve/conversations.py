@@ -13,10 +13,12 @@ from tableagent.answer import Answer
 from tableagent.embedding.messages import to_message
 from tableagent.records import Judgement, Record, Task
 from tableagent.serve.refusals import Refusal
+from tableagent.serve.settings import MEGABYTE
 from tableagent.serve.shelf import Shelf
 from tableagent.trace import Trace
 
 KEPT_TURNS = 50
+LONGEST_MEGABYTES = 10
 _LOCKS = [threading.Lock() for _ in range(64)]
 
 Stored = TypeVar("Stored", bound=Record)
@@ -37,7 +39,7 @@ class Kept(Record):
 class Conversation(Record):
     version: Literal[1] = 1
     replies: list[AIMessage] = []
-    """Each has its answer's id."""
+    """Each has its answer's id, and the turn that a follow-up needs in its metadata."""
     corrections: list[Judgement] = []
     """They hold for the questions that follow."""
 
@@ -64,17 +66,19 @@ class Conversations:
         if name is None:
             return
         as_asked = Answer(trace=kept.trace.replace(question=kept.question, task=kept.task))
-        reply = to_message(as_asked, kept.tables).model_copy(update={"id": kept.id})
+        reply = to_message(as_asked, kept.tables).model_copy(update={"id": kept.id, "content": ""})
         key = self._key(Conversation, name)
         with _LOCKS[hash(key) % len(_LOCKS)]:
             old = self.conversation(name)
             replies = [*old.replies, reply]
-            for dropped in replies[:-KEPT_TURNS]:
-                self.shelf.delete(self._key(Kept, dropped.id or ""))
             new = Conversation(
                 replies=replies[-KEPT_TURNS:], corrections=latest(old.corrections + corrections)
             )
-            self.shelf.put(key, new.model_dump_json())
+            if len(text := new.model_dump_json()) > LONGEST_MEGABYTES * MEGABYTE:
+                raise Refusal(413, f"A conversation may hold {LONGEST_MEGABYTES} MB; start anew.")
+            self.shelf.put(key, text)
+            for dropped in replies[:-KEPT_TURNS]:
+                self.shelf.delete(self._key(Kept, dropped.id or ""))
 
     def delete(self, name: str) -> None:
         for reply in self.conversation(name).replies:

@@ -11,7 +11,7 @@ from starlette.requests import ClientDisconnect
 
 from tableagent.records import Kind
 from tableagent.serve.refusals import Refusal
-from tableagent.serve.visit import Visiting
+from tableagent.serve.visit import Visiting, fingerprint
 from tableagent.tables import ReadOptions
 
 router = APIRouter(prefix="/api")
@@ -31,12 +31,12 @@ class Reading(BaseModel):
 
 @router.get("/tables")
 def describe_tables(visit: Visiting) -> dict[str, Any]:
-    holding, fingerprint = visit.holding, visit.fingerprint
-    catalog = visit.agent().catalog if fingerprint else None
+    holding, agent = visit.holding, visit.agent()
+    catalog = agent.catalog if fingerprint(agent) else None
     # A large database's tables are profiled as questions need them, never all at once.
     described = catalog.describe() if catalog and len(catalog.tables) <= MOST_DESCRIBED else []
     return {
-        "fingerprint": fingerprint,
+        "fingerprint": fingerprint(agent),
         "files": list(holding.files) if holding else [],
         "reading": holding.reading if holding else {},
         "names": list(catalog.tables) if catalog else [],

@@ -65,7 +65,8 @@ class CheckpointShelf:
     def put(self, key: str, text: str) -> None:
         checkpoint = empty_checkpoint()
         checkpoint["channel_values"] = {"text": text}
-        checkpoint["channel_versions"] = versions = {"text": checkpoint["id"]}
+        versions = checkpoint["channel_versions"]
+        versions["text"] = checkpoint["id"]
         self._checkpointer.put(_thread(key), checkpoint, {"source": "update"}, versions)
 
     def delete(self, key: str) -> None:

@@ -148,11 +148,11 @@ def _checked(name: str) -> str:
 
 
 def _unpacked_size(path: Path, most: int) -> int:
-    """What a file will come to once read, counted only as far as `most`."""
+    """What a file will come to once read, counted only until it passes `most`."""
     with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
         return sum(member.file_size for member in archive.infolist())
     with suppress(OSError, EOFError, zlib.error), gzip.open(path) as stream:
-        return stream.seek(most)
+        return stream.seek(most + 1)
     return path.stat().st_size
 
 

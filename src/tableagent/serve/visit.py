@@ -58,14 +58,6 @@ class Visit:
     def holding(self) -> Holding | None:
         return self.site.uploads.of(self.visitor) if self.visitor else None
 
-    @property
-    def fingerprint(self) -> str | None:
-        """Of the tables in use, if there are any."""
-        try:
-            return self.agent().catalog.fingerprint
-        except TableAgentError:
-            return None
-
     def agent(self, strategy: str | None = None, examples: Sequence[Example] = ()) -> TableAgent:
         """Over the visitor's uploads if there are any, else over the server's tables."""
         agent = holding.agent if (holding := self.holding) else self.site.agent
@@ -79,6 +71,15 @@ class Visit:
     def alone(self) -> Visit:
         """With no key, a visitor who shares nothing with anyone, and for this request only."""
         return self if self.visitor else Visit(self.site, secrets.token_hex(16))
+
+
+def fingerprint(agent: TableAgent) -> str | None:
+    """Of the agent's tables, if it has any."""
+    try:
+        catalog = agent.catalog
+    except TableAgentError:
+        return None
+    return catalog.fingerprint
 
 
 async def _visit(

@@ -1,12 +1,13 @@
 import gc
 import os
 import socket
+from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
 import click
 
-from tableagent.cli.options import agent_options, build_agent
+from tableagent.cli.options import Command, agent_options, build_agent
 from tableagent.errors import TableAgentError, require
 from tableagent.serve.settings import Access, Capacity
 
@@ -14,7 +15,7 @@ REQUESTS_A_QUESTION = 2
 """What an easy question has in flight, under the default strategy."""
 
 
-def _limit(name: str, help: str) -> Any:
+def _limit(name: str, help: str) -> Callable[[Command], Command]:
     option, default = f"--max-{name.replace('_', '-')}", getattr(Capacity, name)
     return click.option(option, default=default, show_default=True, metavar="N", help=help)
 

@@ -85,7 +85,7 @@ def _node(name: str, row: int) -> Box:
 def _route(link: Link, nodes: dict[str, Box], goes_back: bool) -> Route:
     top, bottom = sorted((nodes[link.source], nodes[link.target]), key=lambda box: box.row)
     rows = range(top.row + 1, max(bottom.row, top.row + 2))
-    label = textwrap.wrap(link.label or "", 16)
+    label = textwrap.wrap(link.label or "", 14)
     width = 5.5 * max(map(len, label), default=3 if top is bottom else 0)
     lane = Box(rows, rows[-1 if goes_back else 0], width, LINE_HEIGHT * len(label), above=[top])
     top.below.append(lane)
