@@ -78,6 +78,14 @@ class TableAgent:
         self._knowledge = Knowledge(passages, images, captioner)
         self._memory = Memory(cache)
         self._python_runner = python_runner
+        self.options = {
+            "prompts": prompts,
+            "reader": reader,
+            "passages": passages,
+            "images": images,
+            "captioner": captioner,
+        }
+        """As given, so that an evaluation can tell when its saved answers are out of date."""
         self._open(sources, reading)
 
     def ask(self, question: str, history: History = (), *, sentence: bool = False) -> Answer:

@@ -4,7 +4,6 @@ import json
 import pickle
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from decimal import Decimal
 
 import pytest
 from fakes import agreeing
@@ -18,7 +17,7 @@ MESA = "SELECT shirt, launched, price, returned FROM w WHERE shirt = 'Mesa Tee'"
 
 def test_plain_sql_needs_no_model(sales):
     answer = TableAgent(sales, model="nobody:nothing").run(MESA)
-    assert answer.rows == [["Mesa Tee", datetime.date(2024, 4, 22), 18, Decimal("2.2")]]
+    assert answer.rows == [["Mesa Tee", datetime.date(2024, 4, 22), 18, 2.2]]
     assert answer.values == ["Mesa Tee", "2024-04-22", "$18.00", "2.2%"]
     assert answer.units == [None, None, "$", "%"]
     assert [dtype.kind for dtype in answer.to_pandas().dtypes][1:] == ["M", "f", "f"]

@@ -1,5 +1,4 @@
 import datetime
-from decimal import Decimal
 
 import pytest
 from hypothesis import given
@@ -73,7 +72,7 @@ def test_labels_and_refusals():
     ("stated", "rows"),
     [
         ('["Oslo", "Lima"]', [["Oslo"], ["Lima"]]),
-        ("[7.50]\nHope that helps", [[Decimal("7.50")]]),
+        ("[7.50]\nHope that helps", [[7.5]]),
         ('["$1,200"]', [[1200]]),
         ('["007"]', [["007"]]),
         ('[["Oslo", 3], ["Lima", 5]]', [["Oslo", 3], ["Lima", 5]]),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from decimal import Decimal
 
 from tableagent.records import Candidate, Fact, Result
@@ -24,9 +24,9 @@ def numbers_in(text: str) -> set[Decimal]:
     return scaled | digits | {_WORDS[word] for word in _WORDS.keys() & re.findall(r"\w+", text)}
 
 
-def unsupported(numbers: Iterable[Decimal], sources: Iterable[str]) -> list[Decimal]:
+def unsupported(numbers: Collection[Decimal], sources: Iterable[str]) -> list[Decimal]:
     """Those of `numbers` that no source states, not even before rounding."""
-    known = {number for source in sources for number in numbers_in(source)}
+    known = numbers_in(" | ".join(sources)) if numbers else set()
 
     def borne_out(number: Decimal) -> bool:
         half_a_step = Decimal(5).scaleb(int(number.as_tuple().exponent) - 1)

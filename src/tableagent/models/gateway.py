@@ -7,6 +7,7 @@ import random
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any
 
 from langchain_core.globals import get_llm_cache
@@ -43,6 +44,8 @@ class Gateway:
         self._slots = threading.BoundedSemaphore(limits.concurrency)
         self._loading = threading.Lock()
         self._refused: set[str] = set()
+        # LangChain serialises each new copy of a model, at a tenth of a call's own cost.
+        self._with_fields = lru_cache(maxsize=64)(self._copy)
 
     @property
     def model(self) -> BaseChatModel:
@@ -108,9 +111,8 @@ class Gateway:
             seconds = self._limits.seconds
         else:
             # Providers name their call arguments differently, but agree on these fields.
-            fields = {k: v for k, v in settings.items() if k in type(model).model_fields}
-            fields.pop("stop", None)
-            model = model.model_copy(update=fields) if fields else model
+            fields = type(model).model_fields.keys() - {"stop"}
+            model = self._with_fields(**{k: v for k, v in settings.items() if k in fields})
             arguments = {"stop": settings.get("stop")}
         if model.cache or get_llm_cache():
             model = model.model_copy(update={"cache": False})  # It would make all samples alike.
@@ -121,6 +123,9 @@ class Gateway:
         if not generations:
             raise ValueError("the reply held no choices")
         return generations
+
+    def _copy(self, **fields: object) -> BaseChatModel:
+        return self.model.model_copy(update=fields) if fields else self.model
 
     @contextmanager
     def _slot(self, deadline: Deadline) -> Iterator[None]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import datetime
 import re
 from contextlib import suppress
-from decimal import Decimal
 
 from tableagent.models.replies import find_list
 from tableagent.records import Kind, Result
@@ -56,7 +55,7 @@ def _typed_column(cells: tuple[str, ...]) -> tuple[Kind, str | None, list[object
 def _typed(cell: str) -> tuple[Kind, str | None, object]:
     if amount := _AMOUNT.fullmatch(cell):
         digits = ("-" if amount["sign"] else "") + amount["digits"].replace(",", "")
-        value = Decimal(digits) if "." in digits else int(digits)
+        value = float(digits) if "." in digits else int(digits)
         return "number", amount["currency"] or amount["percent"] or None, value
     if cell in ("true", "false"):
         return "boolean", None, cell == "true"
