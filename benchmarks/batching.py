@@ -7,23 +7,26 @@ import argparse
 import random
 import time
 
-import pandas as pd
-
-from tableagent import Limits, TableAgent
+from tableagent.engine.calls import Call
+from tableagent.examples import Pool
+from tableagent.limits import Deadline, Limits
+from tableagent.models.chat import Chat
 from tableagent.models.gateway import Gateway
-from tableagent.models.judge import items
+from tableagent.models.judge import Judge, Memory, items
+from tableagent.models.meter import Meter
+from tableagent.models.prompts import Prompts
 
-# For each question, the cast that types its answer, and the cells for each right answer.
+# For each question, column and type of answer: the cells that have each right answer.
 TASKS = {
-    ("Is this country in Europe?", "BOOLEAN"): {
+    ("Is this country in Europe?", "country", "boolean"): {
         "true": "Portugal;Sweden;Hungary;Ireland;Greece;Belgium;Croatia;Finland;Austria;Latvia",
         "false": "Peru;Kenya;Vietnam;Canada;Morocco;Nepal;Chile;Japan;Ghana;Australia",
     },
-    ("Is this animal a mammal?", "BOOLEAN"): {
+    ("Is this animal a mammal?", "animal", "boolean"): {
         "true": "otter;camel;dolphin;bat;rabbit;goat;tiger;squirrel;horse;whale",
         "false": "salmon;eagle;frog;cobra;wasp;penguin;shark;turtle;crab;owl",
     },
-    ("Is this customer unhappy?", "BOOLEAN"): {
+    ("Is this customer unhappy?", "comment", "boolean"): {
         "true": "Broke after two days;Still waiting for my refund;The driver was rude;"
         "Half the parts were missing;Never ordering again;It smells of smoke;Far too small;"
         "Nobody answers the phone;Charged twice;The colour faded at once",
@@ -31,7 +34,7 @@ TASKS = {
         "Easy to put together;Just as described;Will buy again;Lovely fabric;"
         "Support was very helpful;Works like a charm",
     },
-    ("Which country is this city in?", "VARCHAR"): {
+    ("Which country is this city in?", "city", "text"): {
         "France": "Lyon;Marseille;Bordeaux;Nantes",
         "Japan": "Osaka;Kyoto;Sapporo;Nagoya",
         "Brazil": "Recife;Curitiba;Manaus;Fortaleza",
@@ -47,25 +50,29 @@ def main():
     parser.add_argument("--sizes", type=int, nargs="+", default=[1, 5, 20])
     parser.add_argument("--prompts", help="A folder of prompts to try in place of ours.")
     options = parser.parse_args()
-    model = Gateway(options.model, Limits()).model
-    print("| items a request | right | wrong | unjudged | right by question | seconds |")
+    limits = Limits(seconds=3600)
+    gateway = Gateway(options.model, limits)
+    print("| items a request | right | wrong | unjudged | right by question | CPU seconds |")
     print("|---|---|---|---|---|---|")
     for size in options.sizes:
         items.SMALL_BATCH_ITEMS = items.BATCH_ITEMS = size
-        started, right, unjudged, total = time.perf_counter(), [], 0, 0
-        for (question, cast), answers in TASKS.items():
-            truth = [(cell, each) for each, cells in answers.items() for cell in cells.split(";")]
-            random.Random(0).shuffle(truth)
-            table = pd.DataFrame({"name": [cell for cell, _ in truth]})
-            agent = TableAgent(table, model=model, prompts=options.prompts)
-            answer = agent.run(f"SELECT CAST(llm_map('{question}', name) AS {cast}) FROM w")
-            said = {each.item: str(each.value).lower() for each in answer.trace.judgements}
-            right.append(sum(said[cell] == each.lower() for cell, each in truth))
-            unjudged += list(said.values()).count("none")
-            total += len(truth)
+        judge = Judge(
+            Chat(gateway, Meter(limits, Deadline())),
+            Prompts(options.prompts),
+            Memory(),
+            examples=Pool(),
+        )
+        started, right, unjudged, total = time.process_time(), [], 0, 0
+        for (question, column, kind), answers in TASKS.items():
+            truth = {cell: each for each, cells in answers.items() for cell in cells.split(";")}
+            rows = [[cell] for cell in random.Random(0).sample(list(truth), len(truth))]
+            (judged,) = judge.map([Call(question, kind, [column], rows)])
+            right.append(sum(str(j.value).lower() == truth[j.item].lower() for j in judged))
+            unjudged += sum(each.value is None for each in judged)
+            total += len(judged)
         print(
             f"| {size} | {sum(right)} | {total - sum(right) - unjudged} | {unjudged} "
-            f"| {right} | {time.perf_counter() - started:.0f} |",
+            f"| {right} | {time.process_time() - started:.0f} |",
             flush=True,
         )
 

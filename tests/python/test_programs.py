@@ -9,7 +9,7 @@ from tableagent import Limits, TableAgent
 from tableagent.engine.python import frames
 from tableagent.errors import DoubtError, ProgramError
 from tableagent.graphs import binder
-from tableagent.nodes import ExecutePython, WritePrograms, WritePython
+from tableagent.nodes import ExecutePython, Vote, WritePrograms, WritePython
 from tableagent.testing import ScriptedModel
 
 north = itemwise({"Canada": "yes", "Peru": "no"}.get)
@@ -123,7 +123,7 @@ def test_sql_and_python_vote_together_and_share_their_judgements(shirts):
         return f"```python\nanswer = df.Price[{mask}].sum()\n```"
 
     both = (
-        binder.replace(write=WritePrograms(samples=1))
+        binder.replace(write=WritePrograms(samples=1), vote=Vote(lead=2))
         .insert_after("write", write_python=WritePython(samples=1))
         .insert_after("execute", execute_python=ExecutePython())
     )
@@ -131,3 +131,9 @@ def test_sql_and_python_vote_together_and_share_their_judgements(shirts):
     assert (answer.status, answer.values, answer.usage.requests) == ("answered", ["32.1"], 3)
     assert {each.method for each in answer.trace.candidates} == {"sql", "python"}
     assert [len(each.candidates) for each in answer.trace.standings] == [2]
+
+
+def test_a_sum_across_currencies_is_a_doubt(run, tmp_path):
+    (tmp_path / "paid.csv").write_text("amount,currency\n10,USD\n900,JPY\n5,USD\n")
+    (doubt,) = run('answer = df["amount"].sum()', source=tmp_path / "paid.csv").doubts
+    assert "'currency' was ignored" in doubt

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import copy
 import os
 import threading
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache, partial
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from tableagent.errors import TableAgentError
 from tableagent.examples.example import Example, append_example, read_examples
-from tableagent.examples.similarity import Similarity, similarity
+from tableagent.examples.similarity import similarity
 from tableagent.limits import estimate_tokens
 from tableagent.records import Judgement
 
@@ -41,8 +42,7 @@ class Pool:
     ) -> None:
         self.file: Path | None = None
         self._own: list[Example] = []
-        self._embeddings = embeddings
-        self._similarities: dict[tuple[str, ...], Similarity] = {}
+        self._similarity = lru_cache(maxsize=64)(partial(similarity, embeddings=embeddings))
         self._lock = threading.Lock()
         for source in (
             [sources] if isinstance(sources, (str, os.PathLike, Example)) else sources or ()
@@ -72,11 +72,12 @@ class Pool:
             if self.file:
                 append_example(self.file, example)
             self._own.append(example)
-            self._similarities.clear()
 
     def including(self, examples: Iterable[Example]) -> Pool:
         """A pool with more examples, which reach neither this one nor its file."""
-        return Pool([*self._own, *examples], self._embeddings)
+        other = copy.copy(self)
+        other.file, other._own = None, [*self._own, *examples]
+        return other
 
     def nearest(
         self, question: str, task: str = "answer", language: str = "sql", tokens: int = 300
@@ -102,16 +103,18 @@ class Pool:
         )
         questions = list(dict.fromkeys(each.question for each in own + others))
         ranked = self._ranked(question, questions, len({each.question for each in own}))
-        nearest = [j for j in own + others if ranked and j.question == questions[ranked[0]]]
-        return _fitting([(j, estimate_tokens(j.question + j.item) + 8) for j in nearest], tokens)
+        nearest: dict[str, Judgement] = {}
+        for each in own + others:
+            if ranked and each.question == questions[ranked[0]]:
+                nearest.setdefault(each.item, each)
+        priced = [(j, estimate_tokens(j.question + j.item) + 8) for j in nearest.values()]
+        return _fitting(priced, tokens)
 
     def _ranked(self, question: str, questions: Sequence[str], own: int) -> list[int]:
         if not questions:
             return []
-        with self._lock:
-            if (key := tuple(questions)) not in self._similarities:
-                self._similarities[key] = similarity(key, self._embeddings)
-            near = self._similarities[key]
+        with self._lock:  # So that questions that arrive together embed the pool only once.
+            near = self._similarity(tuple(questions))
         scores = near.scores(question)
         return sorted(scores, key=lambda at: (-scores[at] * (OWN_WEIGHT if at < own else 1), at))
 

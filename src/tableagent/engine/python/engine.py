@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import datetime
-import hashlib
-from collections.abc import Sequence
 from typing import Any
 
 from tableagent.engine.calls import Call, ModelCalls
@@ -12,22 +9,13 @@ from tableagent.engine.python.frames import Frame
 from tableagent.engine.python.messages import Failed, Finished, Load, ModelCall, read_message
 from tableagent.engine.python.sandbox import Runner, open_sandbox
 from tableagent.engine.python.source import Source
-from tableagent.engine.results import plain
+from tableagent.engine.results import build_result, plain
 from tableagent.errors import ProgramError
 from tableagent.limits import Deadline, Limits
-from tableagent.records import Cells, Execution, Judgement, Kind, Result
+from tableagent.records import Cells, Execution, Judgement, Result
 from tableagent.tables import Catalog
 
 CITED_ROWS = 50
-_KINDS: dict[type, Kind] = {
-    bool: "boolean",
-    int: "number",
-    float: "number",
-    datetime.date: "date",
-    datetime.datetime: "timestamp",
-    datetime.time: "time",
-    datetime.timedelta: "duration",
-}
 
 
 class PythonEngine:
@@ -37,14 +25,15 @@ class PythonEngine:
         self._runner = runner
 
     def run(self, program: str, calls: ModelCalls, deadline: Deadline) -> Execution:
-        whole = self._run(program, calls, deadline)
-        return whole.replace(result=capped(whole.result, self._limits.result_rows))
+        return self._run(program, calls, deadline, self._limits.result_rows)
 
     def rows(self, program: str, calls: ModelCalls, deadline: Deadline) -> Result:
         """The whole result, however long."""
-        return self._run(program, calls, deadline).result
+        return self._run(program, calls, deadline, None).result
 
-    def _run(self, program: str, calls: ModelCalls, deadline: Deadline) -> Execution:
+    def _run(
+        self, program: str, calls: ModelCalls, deadline: Deadline, most: int | None
+    ) -> Execution:
         visit = _Visit(self._catalog, program, calls, deadline)
         reply: object = {
             "program": program,
@@ -60,7 +49,7 @@ class PythonEngine:
                     case ModelCall() as call:
                         reply = visit.judge(call)
                     case Finished() as answer:
-                        return visit.execution(answer)
+                        return visit.execution(answer, most)
                     case Failed(out_of_memory=True):
                         raise ProgramError(
                             f"The program needed over {self._limits.query_megabytes:,} MB of "
@@ -103,18 +92,19 @@ class _Visit:
         values = {item: each.value for item, each in zip(items, judged, strict=True)}
         return [values.get(row) for row in rows]
 
-    def execution(self, answer: Finished) -> Execution:
+    def execution(self, answer: Finished, most: int | None) -> Execution:
         frames = self._frames.values()
         judgements = list(self._judgements.values())
         doubts = [doubt for frame in frames for doubt in frame.doubts()]
         if answer.tied > 1:
             doubts.append(f"{answer.tied} values tie where the program takes only the first.")
         if unjudged := [each for each in judgements if each.value is None]:
-            doubts.append(f"{len(unjudged)} of {len(judgements)} items could not be judged.")
+            count = f"{len(unjudged)} of {len(judgements)} items"
+            doubts.append(f"{count} could not be judged. {unjudged[0].problem or ''}".strip())
         cited = answer.row_ids if len(frames) == 1 else []
         return Execution(
             program=self._program,
-            result=self._result(answer),
+            result=self._result(answer, most),
             notes=list(dict.fromkeys(note for frame in frames for note in frame.notes())),
             doubts=doubts,
             judgements=judgements,
@@ -129,21 +119,18 @@ class _Visit:
             ],
         )
 
-    def _result(self, answer: Finished) -> Result:
+    def _result(self, answer: Finished, most: int | None) -> Result:
         rows = answer.values
-        kinds = [_kind([row[at] for row in rows]) for at in range(len(answer.columns))]
         # Only rows of a table hold its cells: a count by group bears its column's name too.
         cells_of = [name if answer.row_ids else None for name in answer.columns]
         spellings = list(map(self._spellings, cells_of))
-        written = [list(map(_written, row, spellings)) for row in rows]
         units = {each.name: each.unit for frame in self._frames.values() for each in frame.used}
-        return Result(
-            columns=answer.columns,
-            kinds=kinds,
+        return build_result(
+            answer.columns,
+            rows,
+            most,
+            written=[list(map(_written, row, spellings)) for row in rows[:most]],
             units=[units.get(name or "") for name in cells_of],
-            rows=[list(map(_as_kind, row, kinds)) for row in rows],
-            written=written,
-            row_count=len(rows),
             ordered="sort" in self._program,
         )
 
@@ -161,27 +148,3 @@ class _Visit:
 
 def _written(value: object, spellings: dict[Any, str]) -> str:
     return spellings.get(value) or plain(value)
-
-
-def _kind(values: Sequence[object]) -> Kind:
-    kinds = {_KINDS.get(type(value), "text") for value in values if value is not None}
-    return (
-        "timestamp"
-        if kinds == {"date", "timestamp"}
-        else kinds.pop()
-        if len(kinds) == 1
-        else "text"
-    )
-
-
-def _as_kind(value: Any, kind: Kind) -> object:
-    if kind == "timestamp" and type(value) is datetime.date:
-        return datetime.datetime.combine(value, datetime.time())
-    return plain(value) if kind == "text" and value is not None else value
-
-
-def capped(result: Result, cap: int) -> Result:
-    if result.row_count <= cap:
-        return result
-    digest = hashlib.sha256(repr(sorted(result.written)).encode()).hexdigest()
-    return result.replace(rows=result.rows[:cap], written=result.written[:cap], digest=digest)

@@ -48,7 +48,10 @@ class Frame:
             yield f"The total rows of {self.table.name} were left out."
 
     def doubts(self) -> Iterator[str]:
-        """pandas matches text exactly, and finding nothing looks just like a count of zero."""
+        for column in self.used:
+            if column.unit_column and not self._source.names(column.unit_column):
+                yield f"'{column.name}' is in several units; '{column.unit_column}' was ignored."
+        # pandas matches text exactly, and finding nothing looks just like a count of zero.
         for column in (each for each in self.used if each.kind in ("text", "number")):
             present = set(self._cells[column.value])
             for literal in sorted(set(self._source.literals(column.name)) - present):

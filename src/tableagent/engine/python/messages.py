@@ -37,7 +37,12 @@ class Grid(Record):
 
     @property
     def values(self) -> list[list[Any]]:
-        return [[_unwrapped(cell) for cell in row] for row in self.rows]
+        """pandas has no dates, so a column of midnights is taken for one."""
+        rows = [[_unwrapped(cell) for cell in row] for row in self.rows]
+        timed = {at for row in rows for at, cell in enumerate(row) if _has_time(cell)}
+        return [
+            [cell if at in timed else _day(cell) for at, cell in enumerate(row)] for row in rows
+        ]
 
 
 class Load(Record):
@@ -89,11 +94,17 @@ def to_json(value: object) -> object:
     return str(value)
 
 
+def _has_time(cell: object) -> bool:
+    return isinstance(cell, datetime.datetime) and cell.time() != datetime.time()
+
+
+def _day(cell: object) -> object:
+    return cell.date() if isinstance(cell, datetime.datetime) else cell
+
+
 def _unwrapped(cell: object) -> object:
     match cell:
-        case _Timestamp(timestamp=moment):
-            return moment.date() if moment.time() == datetime.time() else moment
-        case _Time(time=value) | _Duration(duration=value):
+        case _Timestamp(timestamp=value) | _Time(time=value) | _Duration(duration=value):
             return value
         case float():
             # Cells are exact decimals, so a double's last digits are noise that would split votes.

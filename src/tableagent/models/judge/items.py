@@ -22,7 +22,7 @@ from tableagent.records import Judgement, Message
 
 BATCH_ITEMS = 64
 SMALL_BATCH_ITEMS = 1
-EXAMPLE_TOKENS = 120
+EXAMPLE_TOKENS = 60
 MOST_REPLY_TOKENS = 4096
 
 
@@ -46,7 +46,8 @@ class Item:
 
     @property
     def cites(self) -> list[str]:
-        return list(dict.fromkeys(each.name for each in (*self.passages, *self.pictures)))
+        names = [each.name for each in self.passages] + [each.name for each in self.pictures]
+        return list(dict.fromkeys(names))
 
 
 @dataclass(frozen=True, eq=False)

@@ -86,18 +86,19 @@ class Judge:
         return _name(form, item) in self._given
 
     def _judgement(self, verb: Verb, form: Form, item: Item) -> Judgement:
-        about = {"call": verb, "question": form.call.question, "kind": form.call.kind}
+        call = form.call
+        blank = Judgement(
+            call=verb, question=call.question, kind=call.kind, item=item.text, value=None
+        )
         if self._is_given(form, item):
-            value = _corrected(self._given[_name(form, item)], form.call)
-            return Judgement(**about, item=item.text, value=value, origin="user")
+            value = _corrected(self._given[_name(form, item)], call)
+            return blank.replace(value=value, origin="user")
         entry = self._ledger.entry(form, item)
-        return Judgement(
-            **about,
-            item=item.text,
+        return blank.replace(
             value=entry.value,
             origin="model" if entry.fresh else "cache",
             cites=item.cites,
-            problem=entry.error and str(entry.error),
+            problem=str(entry.error) if entry.error else None,
         )
 
     def _raise_if_the_model_failed(self, jobs: Sequence[Job]) -> None:
