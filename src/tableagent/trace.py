@@ -64,11 +64,11 @@ class Trace(Record):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the reasoning view (.html) or a trace that `load` reads back (.json)."""
         file = Path(path)
-        writers = {".html": self.to_html, ".json": self.model_dump_json}
-        if file.suffix.lower() not in writers:
+        if file.suffix.lower() not in (".html", ".json"):
             raise TableAgentError(f"Can't save a trace as '{file.name}': use .html or .json.")
+        text = self.to_html() if file.suffix.lower() == ".html" else self.model_dump_json()
         try:
-            file.write_text(writers[file.suffix.lower()](), encoding="utf-8")
+            file.write_text(text, encoding="utf-8")
         except OSError as error:
             raise TableAgentError(f"Can't write {file}: {error.strerror}.") from error
 

@@ -8,8 +8,9 @@ from fakes import Fault, agreeing, by_role, role
 
 from tableagent import Limits, TableAgent
 from tableagent.errors import RequestError
-from tableagent.graphs import auto, full
+from tableagent.graphs import auto, binder, full
 from tableagent.models import gateway
+from tableagent.nodes import Vote
 from tableagent.strategy import START
 from tableagent.testing import ScriptedModel
 
@@ -180,6 +181,19 @@ def test_a_reading_of_part_is_never_a_count_of_the_whole(run, large, count):
 def test_a_number_from_prose_alone_is_unsure(run):
     assert run("direct", by_role(read="Answer: [2720]")).status == "unsure"
     assert run("direct", by_role(read='Answer: ["1,240"]'), "Harbour's units?").status == "answered"
+
+
+@pytest.mark.parametrize(
+    ("reply", "status"),
+    [("lorem ipsum", "unsure"), ('Answer: ["Cape Tee"]', "unsure"), ("mesa tee", "answered")],
+)
+def test_a_reading_must_come_from_the_table(run, reply, status):
+    assert run("direct", by_role(read=reply), "Which is from Mexico?").status == status
+
+
+def test_a_votes_own_lead_decides_how_many_are_drawn(run):
+    answer = run(binder.replace(vote=Vote(lead=5)), by_role(write=COUNT))
+    assert (answer.status, answer.usage.completions) == ("answered", 5)
 
 
 def test_an_empty_result_is_none(run):

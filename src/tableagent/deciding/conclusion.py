@@ -122,9 +122,8 @@ def _in_a_sentence(
             return plain
         if not plain.result.values:
             notes = [*execution.doubts, *plain.notes]
-            status = "unsure" if execution.doubts or plain.winner else "answered"
             return Conclusion(
-                status=status,
+                status="unsure" if execution.doubts or plain.winner else "answered",
                 text=sentence,
                 result=execution.result,
                 agreement=1,

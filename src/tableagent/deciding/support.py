@@ -35,6 +35,13 @@ def unsupported(numbers: Collection[Decimal], sources: Iterable[str]) -> list[De
     return sorted(number for number in numbers if not borne_out(number))
 
 
+def found_in(texts: Sequence[str], sources: Sequence[str]) -> bool:
+    """Whether each text is a source or some whole words of one."""
+    missing = {*texts} - {*sources}
+    known = " | ".join(map(fold, sources)) if missing else ""
+    return all(re.search(rf"(?<!\w){re.escape(fold(text))}(?!\w)", known) for text in missing)
+
+
 def executed_values(candidates: Sequence[Candidate], facts: Sequence[Fact]) -> list[str]:
     """Everything that came out of a program, the lengths of its lists included."""
     results = [each.execution.result for each in candidates if each.program and each.execution]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 from typing import Literal
 
 from tableagent.context import Context
@@ -16,10 +17,11 @@ from tableagent.models.replies import find_labelled, find_refusal, strip_thinkin
 from tableagent.nodes.asking import CUT_OFF
 from tableagent.records import Candidate, Execution, Result
 from tableagent.state import State
-from tableagent.tables import View, fold
+from tableagent.tables import View
 
 PART = "The model read only part of the table, and no program confirms its answer."
 UNEXECUTED = "The model worked this number out itself, and no program confirms it."
+NO_CELL = "The model's answer is not in the table, and no program confirms it."
 PART_COUNTED = "The model counted or added over part of the table, which says nothing of the whole."
 _TALLYING = re.compile(r"\b(how many|count|number of|total|sum|average|mean|median)\b", re.I)
 
@@ -45,37 +47,41 @@ class Opinions:
             return candidate.replace(error="The reply held no answer.")
         if self.state["task"] == "explain":
             return self._sentence(candidate, stated)
+        if self.state["task"] == "verify":
+            return self._verdict(candidate, parse_answer(stated))
         return self._short(candidate, parse_answer(stated))
 
+    def _verdict(self, candidate: Candidate, stated: Result) -> Candidate:
+        if (verdict := verdict_of(stated)) is None:
+            return candidate.replace(error="The reply gave no verdict.")
+        doubts = [] if self._saw_all or self._executed else [PART]
+        return _with(candidate, parse_answer(str(verdict).lower()), doubts)
+
     def _short(self, candidate: Candidate, result: Result) -> Candidate:
-        executed = support.executed_values(self.state["candidates"], self.state["facts"])
-        if self.state["task"] == "verify":
-            if (verdict := verdict_of(result)) is None:
-                return candidate.replace(error="The reply gave no verdict.")
-            result, confirmed = parse_answer(str(verdict).lower()), bool(executed)
-        else:
-            known = " | ".join(map(fold, executed))
-            confirmed = bool(result.values) and all(fold(v) in known for v in result.values)
-        amounts = [v for row in result.rows for v in row if type(v) in (int, float, Decimal)]
-        loose = support.unsupported({abs(Decimal(str(amount))) for amount in amounts}, executed)
-        made_up = support.unsupported(loose, self._cells()) if loose else []
+        values = [value for row in result.rows for value in row]
+        amounts = {abs(Decimal(str(value))) for value in values if type(value) in (int, float)}
+        loose = support.unsupported(amounts, self._executed)
+        made_up = support.unsupported(loose, self._cells)
         tallied = made_up or (loose and _TALLYING.search(self.state["question"]))
         if tallied and not self._saw_all:
             return candidate.replace(error=PART_COUNTED)
         doubts = [UNEXECUTED] if made_up or (tallied and not self.view.whole) else []
-        if not self._saw_all and not confirmed:
+        words = [value for value in values if isinstance(value, str)]
+        sources = [self.state["question"], *self._cells, *self._executed]
+        if verdict_of(result) is None and not support.found_in(words, sources):
+            doubts.append(NO_CELL)
+        if not self._saw_all and not (values and support.found_in(result.values, self._executed)):
             doubts.append(PART)
-        return candidate.replace(execution=Execution(program="", result=result, doubts=doubts))
+        return _with(candidate, result, doubts)
 
     def _sentence(self, candidate: Candidate, sentence: str) -> Candidate:
-        sources = [self.state["question"], *self._cells()]
+        sources = [self.state["question"], *self._cells]
         loose = support.unsupported(support.numbers_in(sentence), sources)
         cell = [[sentence]]
         result = Result(
             columns=["answer"], kinds=["text"], units=[None], rows=cell, written=cell, row_count=1
         )
-        return candidate.replace(
-            execution=Execution(program="", result=result, doubts=[] if self._saw_all else [PART]),
+        return _with(candidate, result, [] if self._saw_all else [PART]).replace(
             details={"sentence": sentence, "numbers not in the table": [f"{n:f}" for n in loose]},
         )
 
@@ -84,8 +90,17 @@ class Opinions:
         """Evidence that the model picked from the whole table counts as having seen it."""
         return self.context.view(self.state).whole
 
+    @cached_property
+    def _executed(self) -> list[str]:
+        return support.executed_values(self.state["candidates"], self.state["facts"])
+
+    @cached_property
     def _cells(self) -> list[str]:
         catalog = self.context.catalog
         excerpts = [catalog.excerpt(cells) for cells in self.view.shown]
         titles = [catalog.tables[excerpt.table].title or "" for excerpt in excerpts]
         return titles + [cell for e in excerpts for row in (e.columns, *e.rows) for cell in row]
+
+
+def _with(candidate: Candidate, result: Result, doubts: list[str]) -> Candidate:
+    return candidate.replace(execution=Execution(program="", result=result, doubts=doubts))
