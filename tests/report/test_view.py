@@ -1,5 +1,6 @@
 import csv
 
+import pandas
 import pytest
 from fakes import by_role
 from web import AMERICAN, MARKUP, chromium, judge_geography, roundabout
@@ -80,6 +81,15 @@ def test_judgements_repairs_and_a_chart_are_shown(show, sales):
     assert ["Canada", "yes", "the", "model"] in rows
     assert page.locator(".ta-repairs li").count() == len(trace.winner.execution.repairs) > 0
     assert page.locator(".ta-bars rect").count() == 4
+
+
+def test_a_source_row_deep_in_a_table_is_in_sight(show):
+    agent = TableAgent({"t": pandas.DataFrame({"n": range(100, 1100), "unused": "x"})})
+    page = show(render_page(agent.run("SELECT n FROM t WHERE n = 900").trace))
+    assert page.locator("td.ta-row-id").all_text_contents()[-1] == "800"
+    assert page.locator("td.ta-source").all_text_contents() == ["900"]
+    rows = page.get_by_label("Rows of t")
+    assert rows.evaluate("box => box.scrollHeight <= box.clientHeight")
 
 
 def test_a_saved_trace_renders_the_same(trace, tmp_path):

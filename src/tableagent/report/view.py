@@ -13,6 +13,8 @@ from tableagent.report.drawing import svg
 from tableagent.report.templating import render, stylesheet
 from tableagent.trace import Trace
 
+WHOLE_ROWS = 16
+
 
 def render_page(trace: Trace) -> str:
     """A whole document, with no script and nothing to fetch."""
@@ -48,6 +50,22 @@ class View:
             for standing in self.trace.standings
         ]
         return [*camps, (None, list(rest.values()))] if rest else camps
+
+    @property
+    def excerpts(self) -> list[Excerpt]:
+        """Long ones keep just their top and the rows around the marked, which then show at once."""
+        trimmed = []
+        for excerpt in self.trace.excerpts:
+            marked = [at for at, marks in enumerate(self.marks(excerpt)[1:]) if any(marks)]
+            if marked and len(excerpt.rows) > WHOLE_ROWS:
+                near = {0, 1, 2, *(at + step for at in marked for step in (-1, 0, 1))}
+                kept = [at for at in range(len(excerpt.rows)) if at in near]
+                excerpt = excerpt.replace(
+                    rows=[excerpt.rows[at] for at in kept],
+                    row_ids=[excerpt.row_ids[at] for at in kept],
+                )
+            trimmed.append(excerpt)
+        return trimmed
 
     def first_judged_like(self, candidate: Candidate) -> int | None:
         """The number of the candidate under which these same judgements are listed."""

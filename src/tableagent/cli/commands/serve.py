@@ -53,8 +53,9 @@ def command(sources: tuple[str, ...], host: str, port: int, **options: Any) -> N
             capacity=capacity,
             checkpointer=stack.enter_context(open_checkpointer(place)) if place else None,
         )
-        # The libraries' objects live for good; sweeping them would stall every question at once.
+        # Each sweep for garbage stalls every question: skip the libraries, and sweep less often.
         gc.freeze()
+        gc.set_threshold(50_000)
         shown = f"[{host}]" if ":" in host else host
         click.echo(f"Serving at http://{shown}:{listener.getsockname()[1]}/", err=True)
         config = uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=3)

@@ -59,11 +59,15 @@ async function follow(turn, endpoint, request) {
     if (event.type === "step") running.delete(event.node);
     else running.set(event.node, event.node + progress);
     if (running.size) $(".working", turn).textContent = [...running.values()].join(" · ");
-    for (const place of event.graph ? [$("#path .live"), $(".live", turn)] : []) {
-      place?.replaceChildren(fragment(event.graph));
-    }
+    if (event.graph) showLive(turn, event.graph);
   }
   throw new Error("The connection was lost before the answer came.");
+}
+
+function showLive(turn, graph) {
+  const first = !$(".ta-graph", turn);
+  for (const place of [$("#path .live"), $(".live", turn)]) place?.replaceChildren(fragment(graph));
+  if (first) turn.scrollIntoView();
 }
 
 function setWork(controller) {
@@ -82,6 +86,7 @@ function toggleEditor(turn) {
   editor.hidden = !editor.hidden;
   opener.ariaExpanded = !editor.hidden;
   (editor.hidden ? opener : editor.program).focus();
+  editor.scrollIntoView({ block: "nearest" });
 }
 
 async function revise(event) {
