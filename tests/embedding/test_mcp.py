@@ -1,11 +1,13 @@
 import asyncio
 import sys
+import threading
 
 from fakes import Fault
 from mcp import Client, StdioServerParameters
 
 from tableagent import TableAgent
 from tableagent.embedding.mcp import mcp_server
+from tableagent.graphs import sql
 
 
 def talk(server, conversation):
@@ -71,3 +73,21 @@ def test_run_describe_and_errors(sales, serve_model):
     assert "bad key" in results[1].content[0].text
     assert results[3].structured_content["rows"] == [["2"]]
     assert "Harbour Polo" in results[4].content[0].text
+
+
+def test_cancelling_a_call_stops_its_work(sales, model):
+    started, stopped = threading.Event(), threading.Event()
+
+    def linger(state, context):
+        with context.deadline.on_cancel(stopped.set):
+            started.set()
+            context.deadline.sleep(60)
+
+    async def conversation(client):
+        call = asyncio.create_task(client.call_tool("ask", {"question": "Slow?"}))
+        await asyncio.to_thread(started.wait, 30)
+        call.cancel()
+        return await asyncio.to_thread(stopped.wait, 30)
+
+    agent = TableAgent(sales, model=model, strategy=sql.replace(write=linger))
+    assert talk(mcp_server(agent), conversation)

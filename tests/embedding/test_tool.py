@@ -1,11 +1,13 @@
 import asyncio
 
+import pytest
 from fakes import Fault, agreeing, by_role
 from langchain.agents import create_agent
 from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage
+from langgraph.checkpoint.memory import InMemorySaver
 
-from tableagent import TableAgent
+from tableagent import Answer, TableAgent
 from tableagent.embedding.storage import open_checkpointer
 from tableagent.testing import ScriptedModel
 
@@ -41,6 +43,23 @@ def test_create_agent_holds_a_two_turn_conversation(agent, tmp_path, caplog):
     assert stored.artifact["status"] == "answered"
     assert new.artifact.values == ["Kyoto Oxford"]
     assert not caplog.records
+
+
+@pytest.mark.parametrize(
+    "outputs",
+    [
+        "MIN(launched), SUM(price), MAX(launched) - MIN(launched), INTERVAL 3 HOUR",
+        "SUM(units) * 9000000000000000000",
+    ],
+)
+def test_a_checkpointer_keeps_the_artifact(sales, outputs):
+    model = ScriptedModel(agreeing(f"SELECT {outputs} FROM w", ""))
+    tool = TableAgent(sales, model=model, strategy="sql").as_tool()
+    host = create_agent(calling("What?"), [tool], checkpointer=InMemorySaver())
+    config = {"configurable": {"thread_id": "one"}}
+    answer = host.invoke({"messages": ["What?"]}, config)["messages"][2].artifact
+    stored = Answer.model_validate(host.get_state(config).values["messages"][2].artifact)
+    assert answer.rows and stored.rows == answer.rows
 
 
 def test_the_hosts_stream_shows_none_of_our_models_replies(agent):

@@ -49,7 +49,7 @@ def test_a_workbook(tmp_path, sales):
 
 def test_a_long_sheet(tmp_path, sales):
     (tmp_path / "q.csv").write_text("question,answer\n" + f"{'Why ' * 50}?,007\n" * 6000)
-    assert [case.gold for case in load(tmp_path / "q.csv", sales)] == [("007",)] * 6000
+    assert read(tmp_path / "q.csv", sales) == [("Why " * 50 + "?", ("007",), "answer")] * 6000
 
 
 def test_json_lines(tmp_path):

@@ -78,7 +78,7 @@ def test_answers_given_under_other_settings_are_not_resumed(sales, cases, tmp_pa
 
     def resumed(strategy=sql, **options):
         agent = TableAgent(model=ScriptedModel(doubling), prompts=prompts, **options)
-        return evaluate(agent, asked, [strategy], out=tmp_path / "runs").runs[0].resumed
+        return evaluate(agent, asked, [strategy], out=prompts / "runs", decimal=".").runs[0].resumed
 
     assert (resumed(), resumed()) == (0, 1)
     assert not resumed(effort="quick")

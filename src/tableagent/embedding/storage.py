@@ -56,9 +56,9 @@ def _postgres(url: str) -> Iterator[Saver]:
     import psycopg
     from psycopg_pool import ConnectionPool
 
-    from tableagent.tables.databases.postgres import read_url as url_settings
+    from tableagent.tables.databases.postgres import read_url
 
-    given = url_settings(url)
+    given = read_url(url)
     settings: dict[str, Any] = {**given, "autocommit": True, "prepare_threshold": None}
     try:
         # Alone first: it fails at once where a pool would keep trying.

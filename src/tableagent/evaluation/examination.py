@@ -40,6 +40,7 @@ class Entrant:
     """Answers of earlier runs, by key."""
     outcomes: dict[str, Outcome] = field(default_factory=dict)
     """By the question's id."""
+    resumed: int = 0
 
 
 @dataclass
@@ -81,6 +82,7 @@ class Examination:
         for case, key in zip(turns, keys(turns), strict=True):
             if key not in entrant.saved:
                 return False
+            entrant.resumed += 1
             self._report(entrant, entrant.saved[key].marked(case))
         return True
 

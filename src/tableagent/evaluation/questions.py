@@ -5,15 +5,17 @@ from __future__ import annotations
 import json
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
 from tableagent.errors import TableAgentError, TableError
 from tableagent.evaluation.cases import Case, conversations
-from tableagent.records import Task
-from tableagent.tables.duck import connect
-from tableagent.tables.grid import Grid, as_text
+from tableagent.limits import Limits
+from tableagent.records import Cells, Task
+from tableagent.tables import open_catalog
+from tableagent.tables.duck import DuckBackend
+from tableagent.tables.grid import Grid
 from tableagent.tables.readers import Reading, read_file
 
 _VERDICTS = dict.fromkeys(("true", "yes", "1"), "true") | dict.fromkeys(
@@ -60,15 +62,21 @@ def _json_lines(file: Path) -> Iterator[dict[str, Any]]:
         yield entry
 
 
+def _cells(file: Path) -> list[list[str]]:
+    """As written, and untidied where possible: a question with no answer looks like a footnote."""
+    with closing(DuckBackend(Limits())) as backend, ExitStack() as cleanup:
+        parts = [part for _, part in read_file(file, file.name, Reading(backend, {}, cleanup))]
+    if parts and isinstance(first := parts[0], Grid):
+        return [first.header, *(row.cells for row in first.rows)]
+    with closing(open_catalog(file)) as catalog:
+        name, table = next(iter(catalog.tables.items()))
+        every_row = list(range(table.row_count or 0))
+        excerpt = catalog.excerpt(Cells(table=name, columns=[], row_ids=every_row))
+    return [excerpt.columns, *excerpt.rows]
+
+
 def _sheet(file: Path) -> Iterator[dict[str, Any]]:
-    """The cells as written. Tidying would take a question that begins 'Total' for a total row."""
-    with connect() as connection, ExitStack() as cleanup:
-        _, part = next(read_file(file, file.name, Reading(connection, {}, cleanup)))
-        if isinstance(part, Grid):
-            rows = iter([part.header, *(row.cells for row in part.rows)])
-        else:
-            scanned = connection.execute(f"SELECT * FROM {part.relation}").fetchall()
-            rows = iter([list(part.header), *([as_text(cell) for cell in row] for row in scanned)])
+    rows = iter(_cells(file))
     header = next(
         (row for row in rows if {"question", "statement"} & {c.lower() for c in row}), None
     )
@@ -107,7 +115,7 @@ def _case(number: str, fields: dict[str, Any], home: Path, data: str | None) -> 
         gold=gold,
         table=_tables(_items(fields.get("table")), home, data),
         task=task,
-        conversation=text("conversation") or None,
+        conversation=text("conversation").casefold() or None,
     )
 
 

@@ -52,9 +52,7 @@ def evaluate(
     entrants = [Entrant(each) for each in _named_apart(listed or [agent.strategy])]
     if out is not None:
         for entrant in entrants:
-            described = settings(
-                context, entrant.strategy, {**getattr(agent, "options", {}), **reading}
-            )
+            described = settings(context, entrant.strategy, agent.options, reading)
             entrant.journal = Journal(Path(out), entrant.strategy.name, described)
             entrant.saved = entrant.journal.open(fresh=fresh)
 
@@ -100,6 +98,6 @@ def _run(entrant: Entrant, cases: Sequence[Case]) -> Run:
         scores=score(cases, outcomes),
         cost=cost(outcomes),
         outcomes=outcomes,
-        resumed=sum(outcome.key in entrant.saved for outcome in outcomes),
+        resumed=entrant.resumed,
         file=str(entrant.journal.path) if entrant.journal else None,
     )

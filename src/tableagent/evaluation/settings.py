@@ -16,8 +16,13 @@ from tableagent.evaluation.journal import digest
 from tableagent.strategy import Strategy
 
 
-def settings(context: Context, strategy: Strategy, options: Mapping[str, object]) -> dict[str, str]:
-    """`options` holds the agent's own files and folders, and how the tables are read."""
+def settings(
+    context: Context,
+    strategy: Strategy,
+    options: Mapping[str, object],
+    reading: Mapping[str, object],
+) -> dict[str, str]:
+    """`options` names the agent's own files and folders; `reading` says how tables are read."""
     limits = context.limits
     parts = [*strategy.nodes.values(), *(edge.when for edge in strategy.edges)]
     return {
@@ -28,7 +33,7 @@ def settings(context: Context, strategy: Strategy, options: Mapping[str, object]
             context.effort,
             (limits.seconds, limits.requests, limits.tokens, limits.table_tokens),
             context.examples.own,
-            _described(sorted(options.items())),
+            _described(sorted({**options, **reading}.items())),
             _stamps(each for each in options.values() if isinstance(each, (str, os.PathLike))),
         ),
         "code": digest(
@@ -56,8 +61,11 @@ def _described(thing: object) -> str:
 def _stamps(places: Iterable[str | os.PathLike[str]]) -> list[tuple[str, int, int]]:
     """The name, size and time of change of these files, and of the files in these folders."""
     paths = [Path(place) for place in places if "://" not in str(place)]
-    inside = [file for path in paths for file in (path, *sorted(path.rglob("*"))) if file.is_file()]
-    return [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in inside]
+    inside = sorted(file for path in paths for file in path.rglob("*"))
+    # Run files and traces may lie in the same folder, and no answer depends on them.
+    paths += [file for file in inside if file.suffix not in (".jsonl", ".json", ".old")]
+    found = [(file.name, file.stat()) for file in paths if file.is_file()]
+    return [(name, status.st_size, status.st_mtime_ns) for name, status in found]
 
 
 @cache

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -104,8 +105,6 @@ command.params = [
 @contextmanager
 def _progress(total: int) -> Iterator[Callable[[str, Outcome], None]]:
     """A bar on a terminal, and a line at every twentieth of the way in a log."""
-    import threading
-
     from rich import progress
 
     screen, lock = console(stderr=True), threading.Lock()
