@@ -20,7 +20,7 @@ def test_plain_sql_needs_no_model(sales):
     assert answer.rows == [["Mesa Tee", datetime.date(2024, 4, 22), 18, 2.2]]
     assert answer.values == ["Mesa Tee", "2024-04-22", "$18.00", "2.2%"]
     assert answer.units == [None, None, "$", "%"]
-    assert [dtype.kind for dtype in answer.to_pandas().dtypes][1:] == ["M", "f", "f"]
+    assert [dtype.kind for dtype in answer.to_pandas().dtypes][1:] == ["M", "i", "f"]
     assert (answer.status, answer.usage.requests) == ("answered", 0)
 
 
