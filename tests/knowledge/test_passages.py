@@ -65,6 +65,13 @@ def test_a_folder_is_read_with_its_subfolders_but_not_its_hidden_or_other_files(
     ]
 
 
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_a_passage_saved_on_windows_reads_the_same(tmp_path, encoding):
+    text = "The café in Évora opened in 1987, and it’s still run by the same family."
+    (tmp_path / "cafe.txt").write_text(text, encoding=encoding)
+    assert Knowledge(tmp_path).passages("cafe", (), 700)[0].text == text
+
+
 def test_unusable_passages_are_named(tmp_path, monkeypatch):
     for source, cause in (
         (tmp_path / "absent", "no folder"),
@@ -74,9 +81,7 @@ def test_unusable_passages_are_named(tmp_path, monkeypatch):
     ):
         with pytest.raises(TableAgentError, match=cause):
             Knowledge(source)
-    (tmp_path / "old.txt").write_text("café", encoding="cp1252")
-    with pytest.raises(TableAgentError, match=r"old\.txt is not UTF-8"):
-        Knowledge(tmp_path)
+    (tmp_path / "long.txt").write_text("Too long.")
     monkeypatch.setattr(passages, "MAX_BYTES", 3)
     with pytest.raises(TableAgentError, match="MB of text"):
         Knowledge(tmp_path)

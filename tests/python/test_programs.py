@@ -41,6 +41,11 @@ def test_groups_keep_their_keys_and_a_count_is_not_taken_for_a_price(run):
     assert (result.written, result.units) == ([["Canada", "20"], ["Peru", "10"]], [None, None])
 
 
+def test_only_unchanged_cells_keep_their_unit(run):
+    program = 'answer = pd.concat([df["Price"], df["Price"].pct_change()], axis=1)'
+    assert run(program).result.units == ["$", None]
+
+
 def test_a_map_sends_each_distinct_cell_once_and_no_blank(run):
     model = ScriptedModel(north)
     execution = run('answer = df.loc[llm_map("North?", df["Made in"], kind=bool), "Shirt"]', model)

@@ -63,7 +63,9 @@ def test_nothing_in_the_sandbox_can_be_written(run):
     program = (
         "import os\nanswer = [os.access(p, os.W_OK) for p in ('/', pd.__path__[0], '/usr/lib')]"
     )
-    assert run(program).result.rows == [[False]] * 3
+    execution = run(program)
+    assert execution.result.rows == [[False]] * 3
+    assert execution.doubts == ["The program reads no table."]
 
 
 @pytest.mark.parametrize(

@@ -92,7 +92,7 @@ def outline(catalog: Catalog, program: str) -> str:
 
 def read_examples(file: Path) -> list[Example]:
     examples = []
-    for number, line in enumerate(read_text(file).split("\n"), start=1):
+    for number, line in enumerate(read_text(file, "utf-8").split("\n"), start=1):
         try:
             examples += [Example.model_validate_json(line)] if line.strip() else []
         except ValidationError as error:
@@ -106,7 +106,7 @@ def append_example(file: Path, example: Example) -> None:
     try:
         with file.open("a", encoding="utf-8") as lines:
             # An editor may have left the last line open.
-            gap = "\n" if read_text(file).rpartition("\n")[2] else ""
+            gap = "\n" if read_text(file, "utf-8").rpartition("\n")[2] else ""
             lines.write(f"{gap}{example.to_line()}\n")
     except OSError as error:
         raise TableAgentError(f"Can't write {file}: {error.strerror}.") from error

@@ -11,8 +11,10 @@ from typing import ClassVar
 
 from tableagent.errors import TableAgentError, require
 
-SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff")
-_FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP", "TIFF")
+SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff", ".avif")
+_UNREADABLE_SUFFIXES = (".heic", ".svg")
+"""Known too, so that such a picture is reported and not judged by its name."""
+_FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP", "TIFF", "AVIF")
 LONGEST_SIDE = 1024
 
 
@@ -55,7 +57,7 @@ class Images:
     def named_by(self, cell: str) -> Picture | None:
         """The picture that a cell names, or None if the cell isn't the name of an image file."""
         name = cell.strip()
-        if not name.lower().endswith(SUFFIXES):
+        if not name.lower().endswith(SUFFIXES + _UNREADABLE_SUFFIXES):
             return None
         try:
             file = (self._folder / name.replace("\\", "/")).resolve(strict=True)

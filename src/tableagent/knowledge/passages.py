@@ -129,11 +129,12 @@ class Passages:
 
 def _terms(text: str) -> list[str]:
     """The words that carry meaning, cut so that 'founded' meets 'founder'."""
-    return [
-        re.sub(r"(?<=\w{3})(ing|ers?|ed|es|e|s)$", "", word)
-        for word in words(text)
-        if word not in _EMPTY_WORDS
-    ]
+    return [_stem(word) for word in words(text) if word not in _EMPTY_WORDS]
+
+
+@lru_cache(maxsize=50_000)
+def _stem(word: str) -> str:
+    return re.sub(r"(?<=\w{3})(ing|ers?|ed|es|e|s)$", "", word)
 
 
 def _titles(name: str, text: str) -> set[tuple[str, ...]]:

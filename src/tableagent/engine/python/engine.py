@@ -101,6 +101,8 @@ class _Visit:
         if unjudged := [each for each in judgements if each.value is None]:
             count = f"{len(unjudged)} of {len(judgements)} items"
             doubts.append(f"{count} could not be judged. {unjudged[0].problem or ''}".strip())
+        if not frames and not judgements:
+            doubts.append("The program reads no table.")
         cited = answer.row_ids if len(frames) == 1 else []
         return Execution(
             program=self._program,
@@ -125,12 +127,20 @@ class _Visit:
         cells_of = [name if answer.row_ids else None for name in answer.columns]
         spellings = list(map(self._spellings, cells_of))
         units = {each.name: each.unit for frame in self._frames.values() for each in frame.used}
+        # A column that was computed from another keeps its name, but maybe not its unit.
+        unchanged = [
+            all(row[at] is None or row[at] in known for row in rows[:most])
+            for at, known in enumerate(spellings)
+        ]
         return build_result(
             answer.columns,
             rows,
             most,
             written=[list(map(_written, row, spellings)) for row in rows[:most]],
-            units=[units.get(name or "") for name in cells_of],
+            units=[
+                units.get(name or "") if same else None
+                for name, same in zip(cells_of, unchanged, strict=True)
+            ],
             ordered="sort" in self._program,
         )
 

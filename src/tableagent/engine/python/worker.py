@@ -15,6 +15,7 @@ import resource
 import sys
 import traceback
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
@@ -134,7 +135,8 @@ class Tables(Mapping[str, Any]):
             columns = {
                 each["name"]: decode(each["kind"], each["values"]) for each in table["columns"]
             }
-            index = pd.Index(table["row_ids"], name="row_id", dtype="int64")
+            label = None if "row_id" in columns else "row_id"
+            index = pd.Index(table["row_ids"], name=label, dtype="int64")
             self._frames[name] = pd.DataFrame(columns).set_axis(index)
         return self._frames[name]
 
@@ -151,8 +153,10 @@ def watch(owner: Any, method: str, leaders: Any) -> None:
 
     def watched(data: Any, *arguments: Any, **settings: Any) -> Any:
         result = original(data, *arguments, **settings)
-        if result is not None and len(data) and settings.get("keep") != "all":
-            ties.append(int(leaders(data, result, *arguments, **settings)))
+        if settings.get("keep") != "all":
+            with suppress(Exception):  # Watching must never break a program.
+                keys = data if result is None else result  # It is None after a sort in place.
+                ties.append(int(leaders(data, keys, *arguments, **settings)))
         return result
 
     setattr(owner, method, watched)

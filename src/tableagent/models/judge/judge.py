@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
@@ -48,6 +49,8 @@ class Judge:
         return self._chat.limits.requests * BATCH_ITEMS
 
     def map(self, calls: Sequence[Call]) -> list[list[Judgement]]:
+        if (longest := max((len(call.rows) for call in calls), default=0)) > self.max_rows:
+            self._chat.afford(math.ceil(longest / BATCH_ITEMS), 0)  # Refused before any work.
         items = [[Item((tuple(row),)) for row in call.rows] for call in calls]
         return self._judge("map", calls, items)
 
