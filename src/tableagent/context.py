@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -45,6 +46,7 @@ class Context:
     node: str = ""
     notes: list[str] = field(default_factory=list)
     _views: dict[str, View] = field(default_factory=dict, repr=False)
+    _viewing: threading.Lock = field(default_factory=threading.Lock, repr=False)
 
     def at(self, node: str) -> Context:
         return replace(self, node=node, notes=[])
@@ -90,6 +92,7 @@ class Context:
         about = " ".join([state["question"], *(turn.question for turn in state["history"][-1:])])
         if evidence:
             return self.catalog.view(about, self.chat.table_tokens, evidence)
-        if about not in self._views:
-            self._views[about] = self.catalog.view(about, self.chat.table_tokens)
-        return self._views[about]
+        with self._viewing:  # Nodes that run side by side would each search the table.
+            if about not in self._views:
+                self._views[about] = self.catalog.view(about, self.chat.table_tokens)
+            return self._views[about]
