@@ -12,7 +12,7 @@ from web import AMERICAN, FORMULA, judge_geography
 from tableagent.embedding.storage import open_checkpointer
 from tableagent.errors import CancelledError
 from tableagent.graphs import sql
-from tableagent.serve import events, uploads
+from tableagent.serve import relay, uploads
 from tableagent.serve.settings import Capacity
 from tableagent.serve.shelf import MemoryShelf
 from tableagent.testing import ScriptedModel
@@ -73,7 +73,7 @@ def test_steps_are_streamed_before_the_answer(start, visit):
 
 
 def test_a_quiet_stream_is_kept_alive(start, visit, monkeypatch):
-    monkeypatch.setattr(events, "QUIET_SECONDS", 0.01)
+    monkeypatch.setattr(relay, "QUIET_SECONDS", 0.01)
     slow = sql.insert_after("START", wait=lambda state, context: time.sleep(0.1))
     response = ask(visit(start(strategy=slow)), stream=True)
     assert "\n: working\n" in response.text

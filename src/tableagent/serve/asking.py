@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import json
 import secrets
-from collections.abc import AsyncIterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Annotated, cast
+from typing import Annotated
 
 from fastapi import APIRouter, Response
-from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from tableagent.agent import LONGEST_QUESTION, Event
@@ -20,8 +19,8 @@ from tableagent.limits import Deadline
 from tableagent.records import Diagram, Judgement, Started, Step, Task
 from tableagent.report import svg
 from tableagent.serve.conversations import Conversation, Kept, latest
-from tableagent.serve.events import event_stream
 from tableagent.serve.refusals import Refusal
+from tableagent.serve.relay import relay
 from tableagent.serve.visit import Visit, Visiting, Work, fingerprint
 from tableagent.trace import Trace
 
@@ -60,18 +59,33 @@ class Program(Asking):
 @router.post("/ask")
 async def ask(body: Question, visit: Visiting, deadline: Work) -> Response:
     task: Task = "explain" if body.sentence else "answer"
-    return await _respond(await run_in_threadpool(Job, visit, body, body.question, task), deadline)
+    return await relay(_messages(visit, body, body.question, task, deadline), stream=body.stream)
 
 
 @router.post("/verify")
 async def verify(body: Statement, visit: Visiting, deadline: Work) -> Response:
-    job = await run_in_threadpool(Job, visit, body, body.statement, "verify")
-    return await _respond(job, deadline)
+    messages = _messages(visit, body, body.statement, "verify", deadline)
+    return await relay(messages, stream=body.stream)
 
 
 @router.post("/run")
 async def run(body: Program, visit: Visiting, deadline: Work) -> Response:
-    return await _respond(await run_in_threadpool(Job, visit, body, body.program, "run"), deadline)
+    return await relay(_messages(visit, body, body.program, "run", deadline), stream=body.stream)
+
+
+def _messages(
+    visit: Visit, body: Asking, text: str, task: Task, deadline: Deadline
+) -> Iterator[str]:
+    job = Job(visit, body, text, task)
+    drawing = Drawing(job.agent.active_strategy(job.task).diagram) if body.draw else None
+    for event in job.events(deadline):
+        if isinstance(event, Answer):
+            yield job.conclude(event)
+        elif body.stream:
+            fields = event.model_dump(mode="json", exclude={"exchanges"})
+            if drawing and isinstance(event, (Started, Step)):
+                fields["graph"] = drawing.after(event)
+            yield json.dumps(fields)
 
 
 class Job:
@@ -88,7 +102,6 @@ class Job:
             past = visit.conversations.conversation(body.conversation)
         self.asked = read_messages([*past.replies, ("user", text)], self.tables)
         self.task = self.asked.task if task == "answer" else task
-        self.diagram = self.agent.active_strategy(self.task).diagram
 
         self.revised: Kept | None = None
         self.corrections: list[Judgement] = []
@@ -98,9 +111,9 @@ class Job:
         reused = _settled(self.revised.trace) if self.revised else []
         self.given = latest(reused + past.corrections + self.corrections)
 
-    def events(self, deadline: Deadline) -> AsyncIterator[Event]:
+    def events(self, deadline: Deadline) -> Iterator[Event]:
         asked = self.asked
-        return self.agent.astream(asked.text, self.task, asked.history, self.given, deadline)
+        return self.agent.stream(asked.text, self.task, asked.history, self.given, deadline)
 
     def conclude(self, answer: Answer) -> str:
         """Keep the answer for its visitor, and give it as JSON with a long result still cut."""
@@ -139,25 +152,6 @@ def _with_origins(trace: Trace, given: list[Judgement]) -> Trace:
         judgements = candidate.execution.judgements if candidate.execution else []
         judgements[:] = [reused.get((j.call, j.question, j.item), j) for j in judgements]
     return trace
-
-
-async def _respond(job: Job, deadline: Deadline) -> Response:
-    if job.body.stream:
-        return event_stream(_messages(job, deadline))
-    answer = cast("Answer", [event async for event in job.events(deadline)][-1])
-    return Response(await run_in_threadpool(job.conclude, answer), media_type="application/json")
-
-
-async def _messages(job: Job, deadline: Deadline) -> AsyncIterator[str]:
-    drawing = Drawing(job.diagram)
-    async for event in job.events(deadline):
-        if isinstance(event, Answer):
-            yield await run_in_threadpool(job.conclude, event)
-        elif job.body.draw and isinstance(event, (Started, Step)):
-            fields = event.model_dump(mode="json", exclude={"exchanges"})
-            yield json.dumps({**fields, "graph": drawing.after(event)})
-        else:
-            yield event.model_dump_json(exclude={"exchanges"})
 
 
 @dataclass

@@ -5,20 +5,19 @@ from __future__ import annotations
 import json
 import secrets
 import time
-from collections.abc import AsyncIterator
-from typing import Any, Literal, cast
+from collections.abc import Iterator
+from typing import Any, Literal
 
 from fastapi import APIRouter, Response
-from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
-from tableagent.agent import TableAgent
+from tableagent.agent import Event
 from tableagent.answer import Answer
-from tableagent.embedding.messages import Asked, read_messages, to_message
+from tableagent.embedding.messages import read_messages, to_message
+from tableagent.limits import Deadline
 from tableagent.records import Step
-from tableagent.serve.events import event_stream
 from tableagent.serve.refusals import Refusal
+from tableagent.serve.relay import relay
 from tableagent.serve.visit import Site, Visit, Visiting, Work
 
 router = APIRouter(prefix="/v1")
@@ -70,42 +69,46 @@ async def read_model(name: str, visit: Visiting) -> dict[str, Any]:
 
 @router.post("/chat/completions")
 async def complete(body: ChatRequest, visit: Visiting, deadline: Work) -> Response:
-    agent, asked = await run_in_threadpool(_prepare, body, visit)
-    events = agent.astream(asked.text, asked.task, asked.history, deadline=deadline)
-    head = {"id": f"chatcmpl-{secrets.token_hex(12)}", "created": int(time.time())}
-    head["model"] = body.model
+    return await relay(_messages(body, visit, deadline), stream=bool(body.stream))
 
-    def chunk(delta: dict[str, str] | None, finish: str | None = None, **more: object) -> str:
-        choices = [] if delta is None else [{"index": 0, "delta": delta, "finish_reason": finish}]
-        return json.dumps({**head, "object": "chat.completion.chunk", "choices": choices, **more})
 
-    async def chunks() -> AsyncIterator[str]:
-        yield chunk({"role": "assistant", "content": ""})
-        async for event in events:
-            if isinstance(event, Step):
-                # Front ends show this field as the model's thinking.
-                yield chunk({"reasoning_content": f"- {event.node}: {event.summary or 'done'}\n"})
-            elif isinstance(event, Answer):
-                yield chunk({"content": _reply(event)})
-                yield chunk({}, "stop")
-                if body.stream_options and body.stream_options.include_usage:
-                    yield chunk(None, usage=_usage(event))
-        yield "[DONE]"
-
+def _messages(body: ChatRequest, visit: Visit, deadline: Deadline) -> Iterator[str]:
+    agent = visit.agent(_strategy(visit.site, body.model))
+    said = [(each.role, each.text) for each in body.messages if each.role in ("user", "assistant")]
+    asked = read_messages(said, agent.catalog.fingerprint)
+    events = agent.stream(asked.text, asked.task, asked.history, deadline=deadline)
+    head = {
+        "id": f"chatcmpl-{secrets.token_hex(12)}",
+        "created": int(time.time()),
+        "model": body.model,
+    }
     if body.stream:
-        return event_stream(chunks())
-    answer = cast("Answer", [event async for event in events][-1])
+        yield from _chunks(events, head, body.stream_options or StreamOptions())
+        return
+    answer = next(event for event in events if isinstance(event, Answer))
     message = {"role": "assistant", "content": _reply(answer)}
     choices = [{"index": 0, "message": message, "finish_reason": "stop"}]
-    return JSONResponse(
+    yield json.dumps(
         {**head, "object": "chat.completion", "choices": choices, "usage": _usage(answer)}
     )
 
 
-def _prepare(body: ChatRequest, visit: Visit) -> tuple[TableAgent, Asked]:
-    agent = visit.agent(_strategy(visit.site, body.model))
-    said = [(each.role, each.text) for each in body.messages if each.role in ("user", "assistant")]
-    return agent, read_messages(said, agent.catalog.fingerprint)
+def _chunks(events: Iterator[Event], head: dict[str, Any], options: StreamOptions) -> Iterator[str]:
+    def chunk(delta: dict[str, str] | None, finish: str | None = None, **more: object) -> str:
+        choices = [] if delta is None else [{"index": 0, "delta": delta, "finish_reason": finish}]
+        return json.dumps({**head, "object": "chat.completion.chunk", "choices": choices, **more})
+
+    yield chunk({"role": "assistant", "content": ""})
+    for event in events:
+        if isinstance(event, Step):
+            # Front ends show this field as the model's thinking.
+            yield chunk({"reasoning_content": f"- {event.node}: {event.summary or 'done'}\n"})
+        elif isinstance(event, Answer):
+            yield chunk({"content": _reply(event)})
+            yield chunk({}, "stop")
+            if options.include_usage:
+                yield chunk(None, usage=_usage(event))
+    yield "[DONE]"
 
 
 def _models(site: Site) -> dict[str, str]:
