@@ -5,13 +5,14 @@ import pytest
 from tables.support import Loaded
 
 from tableagent.tables import open_catalog
-from tableagent.tables.readers import columnar, delimited
+from tableagent.tables.readers import columnar, delimited, records
 
 
 @pytest.fixture
 def as_large(monkeypatch):
     """Send every source down the path that files of many megabytes take."""
     monkeypatch.setattr(delimited, "SMALL_BYTES", 0)
+    monkeypatch.setattr(records, "SMALL_BYTES", 0)
     monkeypatch.setattr(columnar, "SMALL_CELLS", 0)
 
 

@@ -11,6 +11,7 @@ pytestmark = pytest.mark.usefixtures("any_size")
     ("cells", "values", "unit"),
     [
         (["2,400.50", "800.25", "1,23,456"], [2400.5, 800.25, 123456], None),
+        (["09,380", "12,100", "2012†2"], [9380, 12100, 2012], None),
         (["3,50", "1.010,25", "1.200"], [3.5, 1010.25, 1200], None),
         (["1\xa0234,5", "12 000", "1'000"], [1234.5, 12000, 1000], None),
         (["$9.25", "($20.00)", "-$1", "$(3)", "$ -"], [9.25, -20, -1, -3, None], "$"),
@@ -56,6 +57,8 @@ def test_numbers(column, cells, values, unit):
         ("value", ["1993/94", "2003-04"]),
         ("value", ["1990s", "2000s"]),
         ("value", ["T1", "T2"]),
+        ("value", ["#1 fan", "#2 fan"]),
+        ("value", ["1996 atlanta", "2000 sydney"]),
         ("value", ["NA", "None", "ZA"]),
         ("value", ["+", "-"]),
         ("value", ["Yes", "No"]),
@@ -219,6 +222,15 @@ def test_spellings_of_a_category_count_as_one(column):
 )
 def test_ids_that_differ_in_case_stay_apart(column, header, cells):
     assert column(cells, header)[header] == cells
+
+
+def test_a_footnote_does_not_make_another_category(column):
+    assert column(["Oslo[1]", "Oslo", "cell[1]", "cell[2]"])["value"] == [
+        "Oslo",
+        "Oslo",
+        "cell[1]",
+        "cell[2]",
+    ]
 
 
 def test_sums_of_decimals_are_exact(column):

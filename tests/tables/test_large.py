@@ -66,7 +66,7 @@ def test_spellings_are_merged_among_many_names(load):
 def test_unusual_rows_deep_in_the_file(load):
     body = "".join(f"shop,{n}\n" for n in range(500))
     subtotal = sum(range(500))
-    text = f"Log\n\nname,n\n{body}Subtotal,{subtotal}\n,\nname,n\n{body}a,1,2\n{body}"
+    text = f"Log\n\nname,n\n{body}Shop total,{subtotal}\n,\nname,n\n{body}a,1,2\n{body}"
     table = load(text + f"Total,{3 * subtotal + 1}\n\nPrinted at head office\n")
     assert table.totals == [500, 1502]
     assert sum(table["n"]) == 3 * subtotal + 1
@@ -76,6 +76,10 @@ def test_unusual_rows_deep_in_the_file(load):
 def test_a_late_accent_in_a_windows_file(load):
     text = "town,n\n" + "Oslo,1\n" * 60_000 + "Besançon,2\nOrléans,3\n"
     assert load(text.encode("cp1252"))["town"][-2:] == ["Besançon", "Orléans"]
+
+
+def test_an_unclosed_quote_loses_no_rows(load):
+    assert sum(load("a,n\n" + "x,1\n" * 500 + '"y,1\n' + "z,1\n" * 500)["n"]) == 1001
 
 
 def test_short_rows_beside_quoted_line_breaks(load):

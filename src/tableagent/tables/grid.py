@@ -32,6 +32,8 @@ class Row:
     """Whether a blank row came before it."""
     short: bool = False
     """Whether the source gave it fewer cells than the widest row."""
+    sentence: bool = False
+    """Whether it was split at commas that, unlike the next row's, have a space after them."""
 
     @property
     def filled(self) -> list[str]:
@@ -119,6 +121,7 @@ class Scan:
     details: Sequence[str] = ()
     empty_lines: Sequence[int] = ()
     """The numbers of those near the start, which DuckDB skips."""
+    sentences: Sequence[int] = ()
     last_block: int = 0
     """How many rows follow an empty line near the end."""
 
@@ -127,14 +130,21 @@ Span = tuple[tuple[int, int], tuple[int, int]]
 """The row and column of a merged area's first and last cell."""
 
 
-def fill_merged(cells: list[list[str]], spans: Iterable[Span]) -> None:
+def merged_sheet(name: str, cells: list[list[str]], spans: Iterable[Span]) -> Grid:
     """A merged label belongs to every cell under it, but a merged amount counts once."""
+    amounts = []
     for (top, left), (bottom, right) in spans:
         if top < len(cells) and left < len(cells[top]):
             text = cells[top][left]
-            if type(text) is not Stored or _is_label(text, cells, top, left):
-                for row in cells[top : bottom + 1]:
-                    row[left : right + 1] = [text] * len(row[left : right + 1])
+            if type(text) is Stored and not _is_label(text, cells, top, left):
+                amounts.append(text)
+                continue
+            for row in cells[top : bottom + 1]:
+                row[left : right + 1] = [text] * len(row[left : right + 1])
+    grid = Grid.of(cells, name=name)
+    if amounts:
+        grid.notes.append(f"A number in merged cells counts in the first only: {quoted(amounts)}.")
+    return grid
 
 
 def _is_label(number: str, cells: Sequence[Sequence[str]], top: int, left: int) -> bool:

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
-from tableagent.tables.contents import DATABASE_ROWS, MOST_VALUES, Contents, Line
+from tableagent.tables.contents import MOST_VALUES, Contents
 from tableagent.tables.duck import identifier
 from tableagent.tables.folding import literal
 from tableagent.tables.grid import as_text
+from tableagent.tables.queries import DATABASE_ROWS, Line
 from tableagent.tables.schema import Column
 from tableagent.tables.wording import clip, counted
 

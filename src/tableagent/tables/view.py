@@ -9,9 +9,10 @@ from functools import cached_property
 from tableagent.limits import CHARACTERS_PER_TOKEN
 from tableagent.records import Cells
 from tableagent.tables import render
-from tableagent.tables.contents import Contents, Line
+from tableagent.tables.contents import Contents
 from tableagent.tables.duck import identifier
 from tableagent.tables.folding import literal
+from tableagent.tables.queries import Line
 from tableagent.tables.schema import Column
 from tableagent.tables.search import WordIndex
 from tableagent.tables.wording import clip

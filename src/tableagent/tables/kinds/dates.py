@@ -14,6 +14,7 @@ from tableagent.tables.schema import Convention
 from tableagent.tables.wording import quoted
 
 _DATE_HEADERS = words("date datum fecha dob birthday birthdate datetime timestamp дата")
+_WHOLE_DATE_HEADERS = words("day when born created updated launched released started ended")
 _AMOUNT_HEADERS = words("to sales revenue amount total count")
 _YEAR = re.compile(r"1\d{3}|20\d\d")
 _SERIAL = re.compile(r"[2-6]\d{4}(\.\d+)?")
@@ -56,7 +57,8 @@ def _from_number(cell: Cell, convention: Convention) -> datetime | None:
 
 
 def _reads_serials(column: Evidence) -> bool:
-    return bool(column.kind) or (column.named(_DATE_HEADERS) and not column.named(_AMOUNT_HEADERS))
+    dated = column.named(_DATE_HEADERS) and not column.named(_AMOUNT_HEADERS)
+    return bool(column.kind) or dated or column.name.lower() in _WHOLE_DATE_HEADERS
 
 
 def fitting_dates(column: Evidence) -> list[Entry]:

@@ -64,7 +64,7 @@ def _choose(column: Evidence) -> tuple[Kind, list[Entry]]:
     if column.kind == "text":
         return "text", []
     if column.kind:
-        kind = "date" if column.kind == "timestamp" else column.kind
+        kind: Kind = "date" if column.kind == "timestamp" else column.kind
         return kind, _RULES[kind].fitting(column)
     kinds: Sequence[Kind] = list(_RULES)
     if not any(entry.text in column.readings for entry in column.entries):

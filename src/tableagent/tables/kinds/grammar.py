@@ -52,7 +52,8 @@ def _parts(text: str, pattern: str, names: str) -> str:
 
 def _digits(mark: str, group: str) -> str:
     """The number, if `mark` can be its decimal mark; Indian grouping included."""
-    whole = rf"\d*|(?:[1-9]|\d{{2,3}})(?:[{group}' ]\d{{3}})+|[1-9]\d?(?:[{group}]\d\d)+[{group}]\d{{3}}"
+    thousands = rf"(?:[1-9]|\d{{2,3}})(?:[{group}' ]\d{{3}})+"
+    whole = rf"\d*|{thousands}|[1-9]\d?(?:[{group}]\d\d)+[{group}]\d{{3}}"
     pattern = rf"(?:{whole})(?:[{mark}] ?\d+)?"
     bare = f"replace(replace(replace(n.digits, '{group}', ''), ' ', ''), '''', '')"
     return f"""CASE WHEN regexp_full_match(n.digits, {literal(pattern)})

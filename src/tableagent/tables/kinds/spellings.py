@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection
 
@@ -34,8 +35,8 @@ def type_text(column: Evidence) -> Typing:
         typing.values.update(dict.fromkeys(spellings, usual.replace("\xa0", " ")))
     if merged:
         typing.notes.append(
-            f'In "{column.name}", spellings that differ only in case, spacing or a footnote count as one, '
-            f"such as {quoted(merged[0])}."
+            f'In "{column.name}", spellings that differ only in case, spacing or a footnote '
+            f"count as one, such as {quoted(merged[0])}."
         )
     return typing
 
@@ -43,7 +44,8 @@ def type_text(column: Evidence) -> Typing:
 def _grouped(texts: Collection[str], ignore_case: bool) -> list[list[str]]:
     groups = defaultdict(list)
     for text in texts:
-        groups[" ".join((text.lower() if ignore_case else text).split())].append(text)
+        spelling = unicodedata.normalize("NFKC", text).lower() if ignore_case else text
+        groups[" ".join(spelling.split())].append(text)
     # A mark only shows itself to be a footnote where the same text also stands without one.
     for marked in [key for key in groups if key.endswith(("]", "†", "‡"))] * ignore_case:
         if (bare := _FOOTNOTE.sub("", marked)) != marked and bare in groups:

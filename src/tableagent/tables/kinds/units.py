@@ -36,8 +36,10 @@ def known_unit(text: str) -> str | None:
 
 
 def measure(cell: Cell, scaled: bool) -> Measure | None:
-    """None if what follows the number is no unit, as in 12A or 12 Main Street."""
-    return _measure(cell.currency, cell.suffix, cell.remark, scaled)
+    """None if what follows the number is no unit, as in 12A, #1 fan or 12 Main Street."""
+    found = _measure(cell.currency, cell.suffix, cell.remark, scaled)
+    is_rank = cell.lead[:1] in ("#", "T", "N", "№")
+    return None if is_rank and found and any(found) else found
 
 
 @lru_cache(4096)

@@ -29,8 +29,7 @@ class Outline:
         """The table in the database that `rows` reads, if any."""
         self._places: dict[int, int] = {}
         """The scan's rowid for each row number."""
-        empty = " AND ".join(f"{name} IS NULL" for name in self._stored_columns())
-        self._blank = "false" if scan.header else empty
+        self._blank = "false" if scan.header else self._is_blank()
         [(last,)] = self._query(f"SELECT max(rowid) FROM {scan.relation} WHERE NOT ({self._blank})")
         if last is None:
             raise TableError("it is empty")
@@ -54,13 +53,17 @@ class Outline:
         found = self._fetch("row_id", self.rows, where)
         if len(found) == MOST_UNUSUAL:
             return False
+        self.grid.readings.add(cell for row in found for cell in row.cells)
         rows = {row.number: row for row in (*found, *self.grid.rows)}
         self.grid.rows = [rows[number] for number in sorted(rows)]
         return True
 
-    def _stored_columns(self) -> list[str]:
-        packed = [packing.value for packing in self._scan.packings.values()]
-        return [*packed, *map(self.words, range(len(self.positions)))]
+    def _is_blank(self) -> str:
+        """SQL that DuckDB's statistics mostly answer without a scan."""
+        values = [packing.value for packing in self._scan.packings.values()]
+        first, *others = map(self.words, range(len(self.positions)))
+        empty = [f"{name} IS NULL" for name in (*values, *others)]
+        return " AND ".join([*empty, f"coalesce(trim({first}), '') = ''"])
 
     def _tidied(self, header_row: int | None, last: int) -> tuple[Grid, int]:
         """The grid, and the rowid at which its data starts."""
@@ -111,7 +114,7 @@ class Outline:
             return f"(SELECT rowid - {first} AS row_id, * FROM {source} WHERE {bounds})"
         listed = select_rows({"place": "BIGINT"}, ([place] for place in gone))
         self._connection.execute(f"""
-            CREATE TABLE {self.stored}_rows AS SELECT * EXCLUDE rowid FROM {source}
+            CREATE TABLE {self.stored}_rows AS SELECT * FROM {source}
             WHERE {bounds} AND rowid NOT IN ({listed}) ORDER BY rowid;
             DROP TABLE {self.stored}
         """)
@@ -134,6 +137,7 @@ class Outline:
             row.number += 1
             for empty in self._scan.empty_lines:
                 row.number += empty <= row.number
+            row.sentence = row.number in self._scan.sentences
             self._places[row.number] = place
         return rows
 

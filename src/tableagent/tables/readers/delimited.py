@@ -23,6 +23,8 @@ def read(path: Path, reading: Reading) -> list[Grid | Scan]:
     dialect, declared = sniff(text)
     rows = list(dialect.rows(lines_of(text)))
     grid = Grid.of(rows)
+    for number in dialect.sentences(text, len(rows)):
+        grid.rows[number].sentence = True
     grid.rows = grid.rows[declared:]
     grid.usual_decimal = dialect.usual_decimal
     grid.details.append(dialect.described(encoding))

@@ -55,6 +55,14 @@ class Dialect:
                 pending.extend(reversed(taken[1:]))
                 taken.clear()
 
+    def sentences(self, text: str, rows: int) -> list[int]:
+        """The first lines whose commas are those of prose, in a file whose others aren't."""
+        lines = list(islice(lines_of(text), min(rows, 12)))
+        commas = [(line.count(", "), line.count(",")) for line in lines]
+        if self.separator != "," or not any(every > spaced for spaced, every in commas):
+            return []
+        return [number for number, (spaced, every) in enumerate(commas) if spaced == every > 0]
+
     def is_strict(self, text: str) -> bool:
         try:
             for _ in self._reader(lines_of(text)):

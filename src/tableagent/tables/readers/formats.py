@@ -22,6 +22,11 @@ Formats = dict[tuple[int, int], str]
 _BUILT_IN = {"9": "0%", "10": "0.00%"}
 _PLACE = re.compile(rb'\br="([A-Z]{1,3})(\d+)"')
 _STYLED = re.compile(rb'<(?:\w+:)?c (?=[^>]*\br="([A-Z]+)(\d+)")[^>]*\bs="(\d+)"')
+UNCALCULATED = "#UNCALCULATED"
+"""For a formula saved without its result, as scripts save them."""
+_UNCALCULATED = re.compile(
+    rb'<c r="([A-Z]+)(\d+)"(?![^>]*"str")[^>]*><f[^<]*</f>(?:<v ?/>|<v></v>)?</c>'
+)
 _FILLED = re.compile(rb"<(?:\w+:)?c [^>]*[^/]>")
 _LITERAL = re.compile(r'\[\$([^\]-]*)[^\]]*\]|"([^"]*)"|\[[^\]]*\]|[_*].|([$€£¥₹₩₽])')
 
@@ -64,6 +69,9 @@ def xlsx_formats(path: Path) -> dict[str, Formats]:
                 (int(row) - 1, _column_number(letters)): codes[style]
                 for letters, row, style in (_STYLED.findall(xml) if codes else ())
                 if style in codes
+            } | {
+                (int(row) - 1, _column_number(letters)): UNCALCULATED
+                for letters, row in (_UNCALCULATED.findall(xml) if b"</f>" in xml else ())
             }
         return found
 

@@ -49,18 +49,19 @@ def scan(path: Path, reading: Reading) -> Scan:
         encoding = encoding_of(_unusual_lines(path)) if encoding == "utf-8" else encoding
         copy = reading.scratch_file()
         width = _rewrite(path, encoding, dialect, copy)
-        regular = replace(file_as_is, path=copy, dialect=Dialect(","), width=width)
+        regular = replace(file_as_is, path=copy, dialect=Dialect(","), width=width, rewritten=True)
         if not regular.load(reading, table):
             raise TableError("it has a row over the limit of 2 MB. Look for an unclosed quote")
     _, gap, last_block = tail.rpartition(b"\n\n")
     return Scan(
-        f"(SELECT rowid, * FROM {table})",
+        table,
         ["VARCHAR"] * width,
         stored=table,
         packings=file_as_is.packings,
         usual_decimal=dialect.usual_decimal,
         details=[dialect.described(encoding)],
         empty_lines=[1] * declared + [n for n, row in enumerate(rows, 1) if not row and width > 1],
+        sentences=[position + 1 for position in dialect.sentences(text, len(rows))],
         last_block=len(last_block.splitlines()) if gap else 0,
     )
 
@@ -75,12 +76,14 @@ class _File:
     spaced: bool
     """Whether a space follows each separator."""
     ragged: bool
+    rewritten: bool = False
 
     def load(self, reading: Reading, table: str) -> bool:
         """False if DuckDB refuses the file."""
         check_size(1, self.width)
         # Padding short rows is slower, and can't be done in parallel among quoted line breaks.
-        ways = [(False, True), (True, True), (True, False)][self.ragged :]
+        # Not in parallel, it silently drops all that follows an unclosed quote.
+        ways = [(False, True), (True, True), (True, False)][self.ragged : 2 + self.rewritten]
         for padded, parallel in [] if is_pattern(self.path) else ways:
             try:
                 reading.connection.execute(

@@ -11,7 +11,7 @@ from pathlib import Path
 from lxml import etree
 
 from tableagent.errors import TableError
-from tableagent.tables.grid import Grid, Scan, Span, as_text, check_size, fill_merged
+from tableagent.tables.grid import Grid, Scan, Span, as_text, check_size, merged_sheet
 from tableagent.tables.kinds.cells import Stored
 from tableagent.tables.readers import Reading
 from tableagent.tables.readers.formats import parse_xml, shown
@@ -59,8 +59,7 @@ def _sheet(table: etree._Element, hidden: set[str | None]) -> Grid:
         top += repeats
     for row in cells:
         row += [""] * (width - len(row))
-    fill_merged(cells, spans)
-    grid = Grid.of(cells, name=table.get(f"{_TABLE}name") or "sheet")
+    grid = merged_sheet(table.get(f"{_TABLE}name") or "sheet", cells, spans)
     grid.hidden = table.get(f"{_TABLE}style-name") in hidden
     return grid
 

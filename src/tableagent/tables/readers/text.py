@@ -36,7 +36,7 @@ def checked(text: str) -> str:
     start = text[:4000]
     if len(_CONTROL.findall(start)) * 50 > len(start) or start.count("\0") * 4 > len(start) * 3:
         raise TableError(_NOT_TEXT)
-    if not text.strip("\ufeff \t\r\n"):
+    if not text.strip("\ufeff ,;\t\r\n"):
         raise TableError("it is empty")
     return text.removeprefix("\ufeff")
 

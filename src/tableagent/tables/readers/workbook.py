@@ -14,9 +14,16 @@ from python_calamine import (
 )
 
 from tableagent.errors import TableError
-from tableagent.tables.grid import Grid, Scan, as_text, fill_merged
+from tableagent.tables.grid import Grid, Scan, as_text, merged_sheet
 from tableagent.tables.readers import Reading
-from tableagent.tables.readers.formats import Formats, shown, xls_formats, xlsx_formats
+from tableagent.tables.readers.formats import (
+    UNCALCULATED,
+    Formats,
+    shown,
+    xls_formats,
+    xlsx_formats,
+)
+from tableagent.tables.wording import counted
 
 _PASSWORD = "it is password-protected. Save a copy without the password"
 _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
@@ -52,7 +59,11 @@ def _sheet(
     for (row, column), code in formats.items():
         if row < len(cells) and column < len(cells[row]):
             cells[row][column] = shown(cells[row][column], code)
-    fill_merged(cells, sheet.merged_cell_ranges)
-    grid = Grid.of(cells, name=name)
+    grid = merged_sheet(name, cells, sheet.merged_cell_ranges)
+    if uncalculated := sum(code == UNCALCULATED for code in formats.values()):
+        grid.notes.append(
+            f"Formulas saved without their results are blank ({counted(uncalculated, 'cell')}). "
+            "Open and save the workbook to calculate them."
+        )
     grid.hidden = visible != SheetVisibleEnum.Visible
     return grid

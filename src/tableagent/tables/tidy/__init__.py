@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from tableagent.tables.grid import Grid
-from tableagent.tables.tidy import body, header
+from tableagent.tables.tidy import body, header, titles
 
 ABOVE_THE_DATA = (
-    header.set_titles_aside,
+    titles.set_titles_aside,
     header.take_header,
+    header.drop_rule,
     header.join_second_level,
     header.take_units,
 )

@@ -12,11 +12,14 @@ from tableagent.tables.tidy.shapes import names_columns, shape, value_columns
 from tableagent.tables.tidy.totals import label_of
 from tableagent.tables.wording import counted, quoted
 
+_CREDIT = re.compile(
+    r"(?i)(sources?|notes?|n\.?b\.?|quelle|fuente|источник|legend|key|disclaimer)\s*:"
+    r"|(exported|generated|printed|prepared|compiled|downloaded|retrieved|last updated)"
+    r"(:| (by|on|at|from|\d))|©"
+)
 _FOOTER = re.compile(
-    r"(?i)(sources?|notes?|n\.?b\.?|quelle|fuente|источник|legend|key|disclaimer)\s*[:.]"
-    r"|(exported|generated|printed|created|prepared|compiled|downloaded|retrieved|updated|last"
-    r" updated|data|report generated|report run)(:| (by|on|at|from|as of|\d))"
-    r"|[*†‡]+\s?\w+ \w|©|```|# |\(?\d[\d,]* (rows?|records?)\b|page \d+|end of (report|file|data)"
+    rf"{_CREDIT.pattern}|(created|updated|data|report generated|report run)(:| (by|on|as of|\d))"
+    r"|[*†‡]+\s?\w+ \w|```|# |\(?\d[\d,]* (rows?|records?)\b|page \d+|end of (report|file|data)"
     r"|copyright|confidential$|\[\d+\] \w"
 )
 _RULE = re.compile(r"[-=_+|: ]{3,}")
@@ -85,7 +88,11 @@ def set_footers_aside(grid: Grid) -> None:
         return
     data, tail = grid.rows[:start], grid.rows[start:]
     if grid.width == 1 or sum(map(bool, grid.header)) == 1:
-        marked = (n for n, row in enumerate(tail) if row.after_gap and _FOOTER.match(row.text))
+        marked = (
+            n
+            for n, row in enumerate(tail)
+            if (row.after_gap and _FOOTER.match(row.text)) or row.text == "```"
+        )
     else:
         marked = (n for n, row in enumerate(tail) if _starts_footer(grid, row, data))
     grid.set_aside(tail[next(marked, len(tail)) :], "below the table")
@@ -95,13 +102,28 @@ def _is_remark(grid: Grid, row: Row) -> bool:
     filled = row.filled
     if row.label:
         return len(filled) == 1 or shape(grid, row.label) == "text"
-    return len(filled) == 2 and bool(_FOOTER.match(filled[0] + ":")) and not label_of(row)
+    if label_of(row) or len(filled) > 6:
+        return False
+    keyed = len(filled) == 2 and _FOOTER.match(filled[0] + ":")
+    return bool(keyed or _CREDIT.match(filled[0])) or _is_sentence(grid, row)
+
+
+def _is_sentence(grid: Grid, row: Row) -> bool:
+    """Prose that was split at its commas has words where the records have values."""
+    if len(row.filled[0].split()) < 3:
+        return False
+    cells = [
+        row.cells[position]
+        for position in value_columns(grid, [r for r in grid.rows[:30] if r is not row])
+    ]
+    shapes = {shape(grid, cell) for cell in cells}
+    return "text" in shapes and shapes <= {"text", "blank"}
 
 
 def _starts_footer(grid: Grid, row: Row, data: Sequence[Row]) -> bool:
     text, position = row.filled[0], row.cells.index(row.filled[0])
     if not row.label:
-        return row.after_gap or text.endswith(":")
+        return row.after_gap or text.endswith(":") or bool(_CREDIT.match(text))
     if _FOOTER.match(text) or _RULE.fullmatch(text):
         return True
     if shape(grid, text) != "text":

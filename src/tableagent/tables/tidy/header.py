@@ -1,21 +1,17 @@
-"""The steps that find a table's title, header and units."""
+"""The steps that find a table's header and units."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
-from statistics import median_high
 
 from tableagent.errors import TableError
 from tableagent.tables.grid import Grid, Row
+from tableagent.tables.kinds.cells import is_blank, is_status
 from tableagent.tables.kinds.units import known_unit
 from tableagent.tables.kinds.vocabulary import NOTHING, SCALES
-from tableagent.tables.tidy.shapes import is_year, names_columns, shape, value_columns
+from tableagent.tables.tidy.shapes import is_data, names_columns, shape, value_columns
 from tableagent.tables.wording import quoted
-
-_MOST_TITLE_ROWS = 40
-_REMARK = re.compile(r"#\s|//|```|[^:]{2,40}:(\s|$)")
 
 
 def take_chosen_header(grid: Grid, number: int) -> None:
@@ -31,117 +27,9 @@ def take_chosen_header(grid: Grid, number: int) -> None:
     grid.header = chosen.cells
 
 
-def set_titles_aside(grid: Grid) -> None:
-    """Titles and export details: whatever stands above the header."""
-    rows = grid.rows[: _MOST_TITLE_ROWS + 60]
-    width = median_high(_extent(row) for row in rows[len(rows) // 2 :])
-    count = _preamble(grid, rows)
-    while count < min(len(rows) - 1, _MOST_TITLE_ROWS) and _is_title(grid, rows[count:], width):
-        count += 1
-    titles = rows[:count]
-    labels = [row.label for row in titles if row.label and not _REMARK.match(row.label)]
-    grid.title = grid.title or next(iter(labels), None)
-    grid.set_aside(titles, "above the header", routine=all(row.label for row in titles))
-
-
-def _extent(row: Row) -> int:
-    return len(row.filled)
-
-
-def _preamble(grid: Grid, rows: Sequence[Row]) -> int:
-    """The length of a block of names and values that a blank row parts from the header."""
-    for count, row in enumerate(rows[:_MOST_TITLE_ROWS]):
-        above, below = rows[:count], rows[count + 1 :]
-        if row.after_gap and above and not row.label:
-            narrower = max(map(_extent, above)) < _extent(row)
-            remarks = all(other.label or _REMARK.match(other.filled[0]) for other in above)
-            if (narrower or remarks) and names_columns(grid, row, below):
-                return count
-        if _extent(row) > 2 and not row.label and not _REMARK.match(row.filled[0]):
-            break
-    return 0
-
-
-def _is_title(grid: Grid, rows: Sequence[Row], width: int) -> bool:
-    row, below = rows[0], rows[1:]
-    remark = bool(_REMARK.match(row.filled[0]))
-    if width == 1:
-        if grid.width > 1 and any(_extent(other) > 1 for other in below):
-            return bool(row.label) and (row.short or below[0].after_gap)
-        lone_gap = below[0].after_gap and not any(other.after_gap for other in below[1:])
-        return len(below) > 1 and (remark or lone_gap) and names_columns(grid, below[0], below[1:])
-    if not row.label:
-        narrow = _extent(row) * 2 <= width or (_extent(row) == 2 and width > 2)
-        valued = _extent(row) == 2 and shape(grid, row.filled[1]) in ("date", "clock")
-        wordy = row.filled[0].startswith("# ") and row.short
-        return wordy or (
-            narrow and (remark or below[0].after_gap or valued) and _header_follows(grid, below)
-        )
-    if _spans_part(rows, width):
-        return False
-    if remark or row.short or below[0].after_gap:
-        return row.short or _header_follows(grid, below)
-    return _header_follows(grid, below) and (width > 2 or bool(value_columns(grid, below[1:])))
-
-
-def _header_follows(grid: Grid, rows: Sequence[Row]) -> bool:
-    """False if the next full row is already data, so that the row above it must be the header."""
-    widest = max(map(_extent, rows))
-    first = next(n for n, row in enumerate(rows) if _extent(row) * 2 > widest)
-    while rows[first].label and first + 1 < len(rows):
-        first += 1
-    return not _is_data(grid, rows[first], rows[first + 1 :])
-
-
-def _spans_part(rows: Sequence[Row], width: int) -> bool:
-    """Whether a lone label heads some of the columns, rather than the table."""
-    row, under = rows[0], rows[1]
-    if under.after_gap or under.label:
-        return False
-    start = row.cells.index(row.filled[0])
-    repeats = len(set(under.filled)) < len(under.filled)
-    return any(under.cells[:start]) and (1 < _extent(row) < width or repeats)
-
-
-def _is_data(grid: Grid, row: Row, below: Sequence[Row]) -> bool:
-    columns = value_columns(grid, below)
-    cells = {position: row.cells[position] for position in columns if row.cells[position]}
-    if not cells or any(shape(grid, text) != columns[p] for p, text in cells.items()):
-        return False
-    if any(_has_other_unit(grid, text, [r.cells[p] for r in below]) for p, text in cells.items()):
-        return False
-    years = [int(text) for text in cells.values() if is_year(text)]
-    if len(years) > 2 and years == list(range(years[0], years[0] + len(cells))):
-        return False
-    if any(is_year(text) and not is_year(below[0].cells[p]) for p, text in cells.items()):
-        return sum(map(is_year, cells.values())) * 2 < len(cells)
-    numbers = [grid.readings[text].point for p, text in cells.items() if columns[p] == "number"]
-    return not _is_scale([float(number or 0) for number in numbers], row, below, list(cells))
-
-
-def _has_other_unit(grid: Grid, text: str, column: Sequence[str]) -> bool:
-    """As the header 100 m has, above times."""
-    suffixes = (grid.readings.of(each).suffix for each in column)
-    suffix = grid.readings.of(text).suffix
-    return suffix.startswith(" ") and suffix.rstrip("s") not in {s.rstrip("s") for s in suffixes}
-
-
-def _is_scale(numbers: list[float], row: Row, below: Sequence[Row], positions: list[int]) -> bool:
-    """Whether numbers count off the columns, as rounds, sizes or ages do."""
-    steps = {later - earlier for earlier, later in pairwise(numbers)}
-    if not steps or min(steps) <= 0 or len(positions) == len(row.filled):
-        return False
-    rising_below = all(
-        [other.cells[p].zfill(20) for p in positions]
-        == sorted(other.cells[p].zfill(20) for p in positions)
-        for other in below[:5]
-    )
-    return len(numbers) > 2 and (steps == {1} or not rising_below)
-
-
 def take_header(grid: Grid) -> None:
     first, below = grid.rows[0], grid.rows[1:40]
-    if _is_data(grid, first, below):
+    if is_data(grid, first, below):
         grid.header = [""] * grid.width
         grid.notes.append(
             f"The first row ({quoted([first.text])}) is read as data, and the columns are "
@@ -184,22 +72,33 @@ def _has_second_level(grid: Grid) -> bool:
     if not spanned:
         unnamed = any(text and not upper[p] for p, text in enumerate(lower.cells))
         partly_repeated = repeated > 0 and lower.cells != upper
-        return (unnamed or partly_repeated) and _names_all_values(grid, lower, below)
+        # Words above two columns of numbers are names, unless they are the same word twice.
+        names = {lower.cells[position] for position in value_columns(grid, below)}
+        wrapped = (
+            len(names) > 1 and len(below) > 1 and not repeated and not any(map(is_status, names))
+        )
+        return (unnamed or partly_repeated or wrapped) and _names_all_values(grid, lower, below)
     if columns := value_columns(grid, below):
         under = [p for p in columns if lower.cells[p]]
         kept = [
             Row(0, [c if p in under else "" for p, c in enumerate(r.cells)]) for r in below[:30]
         ]
         return bool(under) and names_columns(grid, lower, kept)
-    names = lower.filled
+    filled = lower.filled
     fresh = not any(lower.cells[p] == row.cells[p] for row in below[:30] for p in spanned)
-    return fresh and (repeated > 0 or len(set(names)) < len(names) or len(spanned) > 1)
+    return fresh and (repeated > 0 or len(set(filled)) < len(filled) or len(spanned) > 1)
 
 
 def _names_all_values(grid: Grid, row: Row, below: Sequence[Row]) -> bool:
     columns = value_columns(grid, below)
-    named = all(row.cells[p] and row.cells[p] not in grid.readings for p in columns)
+    named = not any(is_blank(row.cells[p]) or row.cells[p] in grid.readings for p in columns)
     return named and names_columns(grid, row, below)
+
+
+def drop_rule(grid: Grid) -> None:
+    """A line of dashes under the header."""
+    if grid.rows and grid.width > 1 and re.fullmatch(r"[-=_+:, ]+", grid.rows[0].text):
+        grid.set_aside(grid.rows[:1], "of dashes")
 
 
 def take_units(grid: Grid) -> None:

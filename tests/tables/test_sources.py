@@ -1,0 +1,366 @@
+import datetime
+import gzip
+import io
+import json
+import zipfile
+
+import duckdb
+import openpyxl
+import pandas
+import polars
+import pyarrow
+import pytest
+import xlwt
+from tables.support import Loaded
+
+from tableagent.errors import TableError
+from tableagent.tables import open_catalog
+
+CSV = "town,people\nOslo,7\nLima,9\n"
+ROWS = [["Oslo", 7], ["Lima", 9]]
+RECORDS = [{"town": "Oslo", "people": 7}, {"town": "Lima", "people": 9}]
+
+
+def zipped(members):
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return data.getvalue()
+
+
+def workbook(sheets, change=lambda book: None):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    change(book)
+    data = io.BytesIO()
+    book.save(data)
+    return data.getvalue()
+
+
+def ods(rows):
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+    table = f'<table:table table:name="s">{rows}</table:table>'
+    return zipped(
+        {"content.xml": f"<office:document-content {spaces}>{table}</office:document-content>"}
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("t.tsv", CSV.replace(",", "\t")),
+        ("t.txt", CSV.replace(",", "|").replace("\n", "\r")),
+        ("t.csv", CSV.replace(",", "#")),
+        ("t.CSV", CSV.encode("utf-8-sig")),
+        ("t.xls", CSV.replace(",", "\t").encode("utf-16")),
+        ("t.csv.gz", gzip.compress(CSV.encode())),
+        ("t.zip", zipped({"README.txt": "hello", "data/t.csv": CSV})),
+        ("t.json", json.dumps(RECORDS, indent=1)),
+        ("t.json", json.dumps({"ok": True, "result": {"items": RECORDS}})),
+        ("t.json", json.dumps([["town", "people"], *ROWS])),
+        ("t.json", json.dumps({"town": ["Oslo", "Lima"], "people": [7, 9]})),
+        *(
+            ("t.json", pandas.DataFrame(RECORDS).to_json(orient=orient, **extra))
+            for orient, extra in [
+                ("columns", {}),
+                ("index", {}),
+                ("split", {}),
+                ("table", {"index": False}),
+            ]
+        ),
+        ("t.jsonl", "\n\n".join(map(json.dumps, RECORDS))),
+        ("t.jsonl.gz", gzip.compress("\n".join(map(json.dumps, RECORDS)).encode())),
+        ("t.md", "# Towns\n\ntown | people\n:--|--:\n**Oslo** | 7\n[Lima](x) | `9`\n\nMore text."),
+        ("t.xls", pandas.DataFrame(RECORDS).to_html(index=False)),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 12 else "",
+)
+def test_one_table_in_many_forms(load, name, content):
+    table = load(content, name)
+    assert (table.table.name, table.names, table.rows) == ("t", ["town", "people"], ROWS)
+
+
+@pytest.mark.usefixtures("any_size")
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("ville,n\nBesançon,1\nCrème brûlée,2\n", "cp1252"),
+        ("товар,штук\nболт,4\nгайка,9\n", "cp1251"),
+        ("名前,数\n東京,4\nりんご,9\n", "cp932"),
+        ("name,n\nZoë,2\nRené,3\n", "utf-16-be"),
+        ("name,n\nZoë,2\nRené,3\n", "utf-8-sig"),
+    ],
+)
+def test_encodings(load, text, encoding):
+    table = load(text.encode(encoding))
+    assert [table.names[0], *table[table.names[0]]] == [
+        line.split(",")[0] for line in text.splitlines()
+    ]
+
+
+@pytest.mark.usefixtures("any_size")
+@pytest.mark.parametrize(
+    ("body", "notes"),
+    [
+        ('6" pipe,1\n"a, ""b""",2\n', ['6" pipe', 'a, "b"']),
+        ('"never closed,1\nnext,2\n', ['"never closed', "next"]),
+        ('"Heat" (film),1\nnext,2\n', ['"Heat" (film)', "next"]),
+        ('"5\' 10\\"",1\n"\\"x\\" y",2\n', ["5' 10\"", '"x" y']),
+        ('"C:\\temp\\",1\n"two\nlines",2\n', ["C:\\temp\\", "two\nlines"]),
+    ],
+)
+def test_quotes(load, body, notes):
+    table = load("note,n\n" + body)
+    assert table.rows == [[notes[0], 1], [notes[1], 2]]
+
+
+def test_rows_swallowed_between_stray_quotes_are_reported(load):
+    assert "stray quote" in load('a,n\n"x,1\ny,2\nz",3\n').said
+
+
+def test_standard_input_and_open_files(monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(CSV.encode()))))
+    assert Loaded(open_catalog("-")).rows == ROWS
+    assert Loaded(open_catalog(io.StringIO(json.dumps(RECORDS)))).rows == ROWS
+
+
+@pytest.mark.usefixtures("any_size")
+def test_nested_json_becomes_columns(load):
+    table = load(
+        '[{"id": "007", "at": {"city": "Oslo"}, "tags": ["a"]}, {"at": null, "x": 1.250}]',
+        "t.json",
+    )
+    assert table.names == ["id", "at.city", "tags", "x"]
+    assert table.rows == [["007", "Oslo", '["a"]', None], [None, None, None, 1.25]]
+
+
+def test_html_spans_captions_and_hidden_text(load):
+    page = """<p>Intro<table><caption>Rooms</caption>
+        <tr><th rowspan=2>floor<th colspan=2>seats<tr><th>hard<th>soft
+        <tfoot><tr><td>Total<td>4<td>1,006</tfoot>
+        <tbody><tr><td rowspan=2>First<br>floor<td><span style="display: none">009</span>1<td>2
+        <tr><td>3<td>1,004<sup>[1]</sup></table>"""
+    table = load(page, "t.html")
+    assert (table.table.title, table.names) == ("Rooms", ["floor", "seats hard", "seats soft"])
+    assert table.rows == [["First\nfloor", 1, 2], ["First\nfloor", 3, 1004]]
+
+
+def test_each_sheet_is_a_table_and_one_can_be_chosen(save):
+    def hide(book):
+        book["old"].sheet_state = "hidden"
+
+    rows = [["town", "people"], *ROWS]
+    sheets = {
+        "Notes": [["About this"], ["Ask us"]],
+        "Q1 sales": rows,
+        "Q2": rows,
+        "old": rows,
+        "void": [],
+    }
+    path = save(workbook(sheets, hide), "book.xlsx")
+    catalog = open_catalog(path)
+    assert list(catalog.tables) == ["Q1_sales", "Q2"]
+    assert "'Notes', 'old'" in Loaded(catalog).said
+    assert (
+        list(open_catalog(path, sheet="OLD").tables)
+        == list(open_catalog(path, sheet=2).tables)
+        == ["book"]
+    )
+    assert list(open_catalog(path, tables=["q2"]).tables) == ["Q2"]
+    with pytest.raises(TableError, match=r"no sheet 'Q3'.*'Q2'"):
+        open_catalog(path, sheet="Q3")
+
+
+FORMATS = ["0.0%", '"$"#,##0.00', "000", '0" kg"', "yyyy-mm-dd"]
+FORMATTED = [0.125, -1.005, 7, 2.5, datetime.date(2024, 5, 2)]
+
+
+def check_formatted(table):
+    assert table.rows == [[12.5, -1.005, "007", 2.5, datetime.date(2024, 5, 2)]]
+    assert [column.unit for column in table.table.columns] == ["%", "$", None, "kg", None]
+
+
+def test_xlsx_number_formats(load):
+    def change(book):
+        for cell, code in zip(book["s"][2], FORMATS, strict=True):
+            cell.number_format = code
+
+    check_formatted(load(workbook({"s": [list("abcde"), FORMATTED]}, change), "t.xlsx"))
+
+
+def test_xls_number_formats(load):
+    book, data = xlwt.Workbook(), io.BytesIO()
+    sheet = book.add_sheet("s")
+    for position, (value, code) in enumerate(zip(FORMATTED, FORMATS, strict=True)):
+        sheet.write(0, position, "abcde"[position])
+        sheet.write(1, position, value, xlwt.easyxf(num_format_str=code))
+    book.save(data)
+    check_formatted(load(data.getvalue(), "t.xls"))
+
+
+def test_a_merged_label_is_repeated_but_a_merged_amount_counts_once(load):
+    def merge(book):
+        book["s"].merge_cells("A2:A3")
+        book["s"].merge_cells("C2:C3")
+
+    rows = [["floor", "room", "rent"], ["First", "a", 900], [None, "b"], ["Second", "c", "#DIV/0!"]]
+    table = load(workbook({"s": rows}, merge), "t.xlsx")
+    assert table.rows == [["First", "a", 900], ["First", "b", None], ["Second", "c", None]]
+    assert "#DIV/0!" in table.said
+
+
+def test_a_formula_saved_without_its_result_is_reported(load):
+    table = load(workbook({"s": [["a", "b"], [2, "=A2*2"], [3, 6]]}), "t.xlsx")
+    assert "Formulas saved without their results are blank (1 cell)" in table.table.notes[0]
+
+
+def test_a_stored_number_has_no_doubtful_decimal_mark(load):
+    assert load(workbook({"s": [["a"], [1.125], ["2,5"]]}), "t.xlsx")["a"] == [1.125, 2.5]
+
+
+def test_ods_merges_percentages_and_endless_blanks(load):
+    def text(words, more=""):
+        return f"<table:table-cell {more}><text:p>{words}</text:p></table:table-cell>"
+
+    share = '<table:table-cell office:value-type="percentage" office:value="0.125"/>'
+    edge = '<table:table-cell table:number-columns-repeated="16000"/>'
+    rows = [
+        text("floor") + text("share") + edge,
+        text("First", 'table:number-rows-spanned="2"') + share,
+        "<table:covered-table-cell/>" + share,
+    ]
+    xml = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    xml += f'<table:table-row table:number-rows-repeated="1048000">{edge}</table:table-row>'
+    assert load(ods(xml), "t.ods").rows == [["First", 12.5]] * 2
+
+
+@pytest.mark.usefixtures("any_size")
+@pytest.mark.parametrize(
+    "make", [pandas.DataFrame, polars.DataFrame, polars.LazyFrame, pyarrow.Table.from_pylist]
+)
+def test_frames(make):
+    assert Loaded(open_catalog(make(RECORDS))).rows == ROWS
+
+
+@pytest.mark.usefixtures("any_size")
+def test_an_awkward_pandas_frame_is_read_and_left_unchanged():
+    frame = pandas.DataFrame(
+        {
+            ("at", "local"): pandas.date_range("2024-01-01 09:00", periods=2, tz="Asia/Tokyo"),
+            ("mixed", ""): [1, "$2,000"],
+            ("took", ""): pandas.to_timedelta([90, None], unit="s"),
+            ("kind", ""): pandas.Categorical(["a", None]),
+        }
+    ).set_axis(pandas.Index(["Oslo", "Lima"], name="town"))
+    before = frame.copy()
+    table = Loaded(open_catalog(frame))
+    assert table.names == ["town", "at local", "mixed", "took", "kind"]
+    assert table.rows == [
+        ["Oslo", datetime.datetime(2024, 1, 1, 9), 1, datetime.timedelta(seconds=90), "a"],
+        ["Lima", datetime.datetime(2024, 1, 2, 9), 2000, None, None],
+    ]
+    pandas.testing.assert_frame_equal(frame, before)
+
+
+@pytest.mark.usefixtures("any_size")
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_a_name_with_brackets_is_no_pattern(tmp_path, suffix):
+    pandas.DataFrame(RECORDS).pipe(
+        lambda f: getattr(f, f"to_{suffix}")(tmp_path / f"t[1].{suffix}", index=False)
+    )
+    duckdb.execute(f"COPY (SELECT 'other' AS town) TO '{tmp_path}/t1.{suffix}'")
+    assert Loaded(open_catalog(tmp_path / f"t[1].{suffix}")).rows == ROWS
+
+
+def test_several_sources_get_distinct_names(save):
+    path = save(CSV, "town list.csv")
+    assert list(open_catalog([path, path]).tables) == ["town_list", "town_list_2"]
+    assert list(open_catalog({"a": path, "b": pandas.DataFrame(RECORDS)}).tables) == ["a", "b"]
+    assert not open_catalog([]).tables
+
+
+def locked_zip():
+    data = bytearray(zipped({"t.csv": CSV}))
+    data[data.index(b"PK\x01\x02") + 8] |= 1
+    return bytes(data)
+
+
+def far_flung(book):
+    book["s"]["XFD1048576"] = 1
+
+
+HUGE_ROW = """<table:table-row table:number-rows-repeated="999999999">
+    <table:table-cell><text:p>x</text:p></table:table-cell></table:table-row>"""
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("t.csv", lambda: b"", "empty"),
+        ("t.csv", lambda: b" \n,,\n\n", "empty"),
+        ("t.json", lambda: b"[]", "empty"),
+        ("t.xlsx", lambda: workbook({"s": []}), "empty"),
+        ("t.csv", lambda: bytes(range(256)) * 9, "binary"),
+        ("t.csv", lambda: b"\x89PNG\r\n\x1a\n" + bytes(40) + b"\x01\x02\x03", "binary"),
+        ("t.csv", lambda: b"%PDF-1.7\n", "PDF"),
+        ("t.xlsx", lambda: workbook({"s": ROWS})[:900], "corrupt"),
+        ("t.xlsx", lambda: zipped({"xl/workbook.xml": "<"}), "corrupt"),
+        ("t.xls", lambda: b"\xd0\xcf\x11\xe0" + bytes(600), "corrupt"),
+        ("t.ods", lambda: zipped({"content.xml": "<"}), "corrupt"),
+        ("t.parquet", lambda: b"PAR1 and no more", "corrupt"),
+        ("t.csv.gz", lambda: gzip.compress(CSV.encode())[:-9], "corrupt"),
+        ("t.json", lambda: b'[{"a": 1},\n{"a" 2}]', "line 2"),
+        ("t.json", lambda: b"[" * 100_000, "nested"),
+        ("t.html", lambda: b"<p>hello", "no <table>"),
+        ("t.md", lambda: b"hello", "no table"),
+        (
+            "t.xlsx",
+            lambda: b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"),
+            "password",
+        ),
+        (
+            "t.ods",
+            lambda: zipped({"content.xml": "", "META-INF/manifest.xml": "encryption-data"}),
+            "password",
+        ),
+        ("t.zip", locked_zip, "password"),
+        ("t.csv.gz", lambda: gzip.compress(b"0" * 2**24) * 4000, "limit"),
+        ("t.xlsx", lambda: zipped({"xl/sharedStrings.xml": bytes(2**27 + 1)}), "limit"),
+        ("t.xlsx", lambda: workbook({"s": ROWS}, far_flung), "limit"),
+        ("t.ods", lambda: ods(HUGE_ROW), "limit"),
+        ("t.html", lambda: b"<table><tr>" + b"<td colspan=9999>" * 99, "limit"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_file_gets_one_line_that_names_the_cause(save, name, content, cause):
+    with pytest.raises(TableError, match=f"^Can't read {name}: .*{cause}.*\\Z"):
+        open_catalog(save(content(), name))
+
+
+def test_what_is_not_a_file(tmp_path):
+    for source, cause in [(tmp_path / "no.csv", "not found"), (tmp_path, "folder"), (7, "a path")]:
+        with pytest.raises(TableError, match=cause):
+            open_catalog(source)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"types": {"twon": "text"}}, "no column 'twon'.*'town'"),
+        ({"types": {"town": "float"}}, "not a type"),
+        ({"descriptions": {"x": "y"}}, "no table or column 'x'"),
+        ({"date_order": "ymd"}, "dmy"),
+        ({"shet": "a"}, "no option 'shet'"),
+    ],
+)
+def test_a_mistaken_option_is_refused(load, options, cause):
+    with pytest.raises(TableError, match=cause):
+        load(CSV, **options)
