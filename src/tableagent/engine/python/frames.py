@@ -63,7 +63,10 @@ class Frame:
     def spellings(self, column: Column) -> dict[Any, str]:
         """How the column writes each of its values."""
         written = self._cells.get(column.written or "", ())
-        pairs = zip(self._cells[column.value], written, strict=False)
+        values = self._cells[column.value]
+        pairs = zip(
+            map(to_json, values) if column.kind == "number" else values, written, strict=False
+        )
         return {value: text for value, text in reversed(list(pairs)) if value is not None}
 
     def _read(self, deadline: Deadline) -> dict[str, Sequence[Any]]:
