@@ -9,21 +9,24 @@ from collections import OrderedDict
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
+from tableagent.engine.bind.binder import Binder
 from tableagent.engine.calls import ModelCalls
 from tableagent.engine.findings import Findings
 from tableagent.engine.messages import in_users_terms
 from tableagent.engine.names import loosely
 from tableagent.engine.parse import check_text, parse
+from tableagent.engine.plan import Block
 from tableagent.engine.reading import Reading
 from tableagent.engine.repairs.rules import repair
 from tableagent.engine.run import execute
 from tableagent.engine.spellings import Spellings
-from tableagent.engine.trees import is_call
+from tableagent.engine.trees import is_call, show
 from tableagent.errors import ProgramError
 from tableagent.limits import Deadline, Limits
 from tableagent.records import Execution, Result
 from tableagent.tables import Catalog, Table
 
+_TOO_ODD = "The program is too deeply nested or too odd to run; write it more simply."
 _MAX_REMEMBERED = 128
 _MAX_REMEMBERED_CELLS = 2_000
 
@@ -67,24 +70,24 @@ class Engine:
         reading = Reading(self.catalog, self._spellings, deadline, Findings())
         tables = self._named_in(program)
         try:
-            tree, titles = repair(parse(program, tables, reading.findings), reading)
-            execution = execute(tree, titles, reading, calls, self._limits, cite=cite, most=most)
+            tree, titles, binder, block = _bound(program, tables, reading)
+            execution = execute(block, binder, titles, calls, self._limits, cite=cite, most=most)
         except (RecursionError, SqlglotError) as error:
-            raise ProgramError(
-                "The program is too deeply nested or too odd; simplify it."
-            ) from error
+            raise ProgramError(_TOO_ODD) from error
         except ProgramError as error:
-            raise in_users_terms(error, tables) from error
+            raise in_users_terms(error, tables) from error.__cause__
         varies = any(
             is_call(node) or isinstance(node, (exp.CurrentDate, exp.CurrentTimestamp))
             for node in tree.walk()
         )
-        return execution, not varies and bool(tables) and all(table.row_id for table in tables)
+        is_repeatable = not varies and bool(tables) and all(table.row_id for table in tables)
+        return execution.replace(program=show(tree)), is_repeatable
 
     def _named_in(self, program: str) -> list[Table]:
         """A database's tables are described one by one, so only those that may be meant are."""
-        names, text = list(self.catalog.tables), loosely(program)
+        names = list(self.catalog.tables)
         if len(names) > 1:
+            text = loosely(program)
             words = set(re.findall(r"\w+", program.lower()))
             names = [
                 name
@@ -92,6 +95,18 @@ class Engine:
                 if (name.lower() in words if name.isalnum() else loosely(name) in text)
             ]
         return [self.catalog.tables[name] for name in names]
+
+
+def _bound(
+    program: str, tables: list[Table], reading: Reading
+) -> tuple[exp.Expr, list[str], Binder, Block]:
+    try:
+        tree, titles = repair(parse(program, tables, reading.findings), reading)
+        binder = Binder(reading)
+        return tree, titles, binder, binder.query(tree, {})
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        # sqlglot makes a tree of much that is not SQL, and no such reply may end a question.
+        raise ProgramError(_TOO_ODD) from error
 
 
 def _private(execution: Execution) -> Execution:

@@ -5,11 +5,13 @@ from __future__ import annotations
 from sqlglot import exp
 
 from tableagent.engine.functions import ALLOWED
+from tableagent.engine.names import Field, field_of
 from tableagent.engine.parse import ONE_QUERY
 from tableagent.engine.trees import brief, is_call
 from tableagent.errors import ProgramError
 
 MAX_DEPTH = 120
+MAX_SPELT_OUT = 10_000
 
 _SET_OPERATION = "this expression distinct with_ order limit offset"
 _CLAUSES: dict[type[exp.Expr], str] = {
@@ -38,14 +40,33 @@ _STATEMENTS = (exp.Insert, exp.Update, exp.Delete, exp.Merge, exp.Into, exp.Lock
 
 def check_shape(tree: exp.Expr) -> None:
     """The checks that must pass before anything recurses over the tree."""
-    level = [tree]
-    for _ in range(MAX_DEPTH):
-        if any(isinstance(node, _STATEMENTS) for node in level):
+    stack = [(tree, 0.0)]
+    while stack:
+        node, depth = stack.pop()
+        if isinstance(node, _STATEMENTS):
             raise ProgramError(ONE_QUERY)
-        level = [child for node in level for child in node.iter_expressions()]
-        if not level:
-            return
-    raise ProgramError(f"The program is nested over {MAX_DEPTH} levels deep; simplify it.")
+        if isinstance(node, exp.Func) and node.error_messages():
+            raise ProgramError(f"{node.sql_name()} lacks an argument.")
+        if depth > MAX_DEPTH:
+            raise ProgramError(f"The program is nested over {MAX_DEPTH} levels deep; simplify it.")
+        # A long list of ORs is deep only as a tree.
+        depth += 0.5 if isinstance(node, exp.Connector) else 1
+        stack += ((child, depth) for child in node.iter_expressions())
+
+
+def check_aliases(tree: exp.Expr) -> None:
+    """An alias is spelt out wherever it is used, so a chain of them can double at each link."""
+    sizes: dict[Field, int] = {}
+
+    def size(root: exp.Expr) -> int:
+        aliases = [named for node in root.walk() if (named := field_of(node)) and not named.source]
+        for named in aliases:
+            if named not in sizes:
+                sizes[named] = sum(size(each) + len([*each.walk()]) for each in named.definitions)
+        return sum(sizes[named] for named in aliases)
+
+    if size(tree) > MAX_SPELT_OUT:
+        raise ProgramError("The program is too large once its aliases are spelt out.")
 
 
 def guard(tree: exp.Expr) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Any
 
 from sqlglot import exp
@@ -40,7 +41,9 @@ class Survey:
 
 
 def survey(tree: exp.Expr) -> Survey:
-    found, defined, seen = Survey(), set(), set()
+    found = Survey()
+    defined: set[str] = set()
+    seen: set[Cte] = set()
     stack: list[exp.Expr | Cte] = [tree]
     for _ in range(MAX_NODES):
         if not stack:
@@ -72,18 +75,15 @@ def innermost_keys(tree: exp.Expr) -> list[exp.Expr]:
 
 
 def typed_constant(value: object, kind: Kind | None) -> exp.Expr:
-    """Never a bare number, which ORDER BY would take for the position of an output."""
-    if value is None and kind:
-        return trees.cast(exp.Null(), _TYPES.get(kind, kind.upper()))
+    """Never a bare literal, which ORDER BY would refuse or take for the position of an output."""
     node = constant(value)
-    if not node.is_number:
-        return node
-    is_whole = isinstance(value, int) and abs(value) < 2**63
-    return (
-        trees.cast(node, "BIGINT")
-        if is_whole
-        else trees.closed(trees.binary(exp.Add, node, constant(0)))
-    )
+    if isinstance(value, Decimal) or (isinstance(value, int) and abs(value) >= 2**63):
+        return trees.binary(exp.Add, node, constant(0))
+    if trees.is_constant(node) or node.is_number:
+        by_value = {int: "BIGINT", bool: "BOOLEAN", str: "TEXT"}.get(type(value))
+        to = by_value or (kind and _TYPES.get(kind, kind.upper()))
+        return trees.cast(node, to) if to else node
+    return node
 
 
 def answers(question: Question, assumed: Assumptions) -> dict[str, Any]:

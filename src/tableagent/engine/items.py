@@ -36,7 +36,7 @@ def needed_rows(step: Map, relations: Mapping[str, exp.Expr]) -> Block:
     elif step.clause == "window":
         rows = replace(block, qualify=None, limit=None, offset=None, ranking=[], flags=[])
     else:
-        rows = replace(block, flags=[])
+        rows = replace(block, flags=[], ranking=block.ranking if block.limit else [])
     rows.outputs = outputs
     return _beside_outer_rows(rows, relations) if outer else rows
 

@@ -9,7 +9,7 @@ from tableagent.errors import ProgramError
 from tableagent.tables.schema import Table
 
 _ADVICE = re.compile(r" (?:Candidate \w+:|Use \"SET |Use TRY\(|You might need).*", re.DOTALL)
-_REFERENCE = re.compile(r"""\b[tq]\d+"?\."?(\w+)"?|(?<=olumn )"(\w+)\"""")
+_WORD = re.compile(r"""(?:\b[tq]\d+"?\.)?"?\b(\w+)\b"?""")
 
 
 def in_users_terms(error: ProgramError, tables: Sequence[Table]) -> ProgramError:
@@ -20,11 +20,15 @@ def in_users_terms(error: ProgramError, tables: Sequence[Table]) -> ProgramError
         for table in tables
         for column in table.columns
         for physical in (column.value, column.written)
+        if physical != column.name
     }
 
     def named(found: re.Match[str]) -> str:
-        name = names.get(found[1] or found[2]) if len(tables) == 1 else None
-        return f'"{name}"' if name else "a column"
+        if found[1] in names and len(tables) == 1:
+            return f'"{names[found[1]]}"'
+        if found[1] in names or re.fullmatch(r"c\d+", found[1]):
+            return "of the query"
+        return re.sub(r'^[tq]\d+"?\.', "", found[0])
 
-    message = _REFERENCE.sub(named, _ADVICE.sub("", str(error)))
+    message = _WORD.sub(named, _ADVICE.sub("", str(error)))
     return type(error)(f"The query failed: {message.removeprefix('Invalid Input Error: ')}")

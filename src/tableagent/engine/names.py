@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Self, TypeVar
 
 from rapidfuzz import fuzz, process
@@ -68,6 +69,7 @@ class Scope(Shared):
     outer: Scope | None
     sources: list[Source] = field(default_factory=list)
     outputs: list[Field] = field(default_factory=list)
+    is_grouped: bool = False
 
 
 def field_of(node: exp.Expr) -> Field | None:
@@ -131,6 +133,7 @@ def loosely(name: str) -> str:
     return re.sub(r"\\n|[\W_]", "", fold(name.replace("[", "(")))
 
 
+@lru_cache(maxsize=4096)
 def _spaced(name: str) -> str:
     return re.sub(r"\\n|[\s_\xad]", "", fold(name.replace("[", "(").replace("]", ")")))
 

@@ -21,9 +21,10 @@ MAX_CHARACTERS = 20_000
 MAX_BRACKETS = 20
 ONE_QUERY = "A program must be one SELECT query, which only reads."
 
+_MAX_RETRACED = 20_000
 _DIALECT = DuckDB()
-_NAME_RULES = (headers.unquoted_header, headers.unquoted_title)
-_WORDING_RULES = (
+NAME_RULES = (headers.unquoted_header, headers.unquoted_title)
+WORDING_RULES = (
     wording.surrounding_prose,
     wording.paper_call,
     wording.backticks,
@@ -42,6 +43,14 @@ class _Parser(DuckDBParser):
         for name, build in DuckDBParser.FUNCTIONS.items()
         if name not in ("DATEDIFF", "DATE_DIFF", "DATE", "DATETIME", "TIME", "TIMESTAMPDIFF")
     }
+    _retraced = 0
+
+    def _retreat(self, index: int) -> None:
+        # Some nestings make the parser try each level twice, which would never end.
+        self._retraced += max(self._index - index, 0)
+        if self._retraced > _MAX_RETRACED:
+            raise RecursionError
+        super()._retreat(index)
 
 
 def parse(text: str, tables: Sequence[Table], findings: Findings) -> exp.Expr:
@@ -83,10 +92,10 @@ def _repair(text: str, tables: Sequence[Table], findings: Findings) -> str:
         findings.repair(rule, text, repaired)
         return repaired
 
-    for name_rule in _NAME_RULES:
+    for name_rule in NAME_RULES:
         text = apply(name_rule.__name__, name_rule(text, tables))
     tokens = lex(text)
-    for rule in _WORDING_RULES:
+    for rule in WORDING_RULES:
         if (repaired := apply(rule.__name__, rule(text, tokens))) != text:
             text, tokens = repaired, lex(repaired)
     if not tokens:

@@ -72,7 +72,9 @@ class Planner:
             if not block.limit:
                 block = _flagged_rows(block)
             self._findings.doubt(
-                *self._session.read(block, 10_000, used=step.used * bool(step.block.limit)).doubts
+                *self._session.read(
+                    block, 10_000, used=step.used if step.block.limit else ()
+                ).doubts
             )
             return
         found = self._citations.read(block, 1)
@@ -216,7 +218,7 @@ def _distinct(rows: Block) -> Block:
         cell.value if cell.kind == "text" or not cell.written else text(cell)
         for cell in rows.outputs
     ]
-    columns = [trees.column(f"c{number}", "items") for number in range(len(cells))]
+    columns: list[exp.Expr] = [trees.column(f"c{number}", "items") for number in range(len(cells))]
     outputs = [plan.Bound(column, None) for column in columns]
     return Block(plan.aliased(rows.select(cells), "items"), group=columns, outputs=outputs)
 

@@ -11,7 +11,7 @@ from sqlglot import exp
 from tableagent.engine import names
 from tableagent.engine.findings import Findings
 from tableagent.engine.names import Field, Scope, Source, closest_spelling, field_of, suggest
-from tableagent.engine.repairs.references import reinterpret
+from tableagent.engine.repairs.references import is_row_position, reinterpret
 from tableagent.engine.scopes import (
     generated_names,
     is_key,
@@ -21,7 +21,7 @@ from tableagent.engine.scopes import (
     starred,
     visible,
 )
-from tableagent.engine.trees import brief, inner_query, is_grouped, own_nodes, show
+from tableagent.engine.trees import brief, inner_query, is_call, is_grouped, own_nodes, show
 from tableagent.errors import ProgramError
 from tableagent.tables.schema import Column, Table
 from tableagent.tables.wording import clip
@@ -95,7 +95,8 @@ class Resolver:
                 scope.outputs.append(Field(name, query=select, index=len(scope.outputs)))
         if not scope.outputs:
             raise ProgramError("SELECT needs at least one column.")
-        if is_grouped(select):
+        scope.is_grouped = is_grouped(select)
+        if scope.is_grouped:
             select.set("expressions", names.projections(select))
 
     def _ending(self, query: exp.Expr, scope: Scope, ctes: Ctes) -> None:
@@ -167,20 +168,25 @@ class Resolver:
                 self.query(node, scope, ctes)
                 if node is root:
                     return
+            elif isinstance(node, exp.Star) and is_call(node.parent):
+                node.replace(starred(node, scope))
             elif isinstance(node, exp.Column):
                 self._column(node, scope)
             elif isinstance(node, exp.Literal) and not node.is_string:
                 self._number(node, scope)
 
     def _number(self, node: exp.Literal, scope: Scope) -> None:
+        headers = (each for source in scope.sources for each in source.fields)
+        header = next((each for each in headers if each.name == node.name), None)
         if is_key(node, exp.Order) or is_key(node, exp.Group):
             if node.name.isdigit() and 0 < int(node.name) <= len(scope.outputs):
                 node.meta["field"] = scope.outputs[int(node.name) - 1]
                 return
-            if not visible(node.name, "", scope):
+            if not header:
                 raise ProgramError(f"There is no output number {node.name} to sort or group by.")
-        if len(node.name) > 1 and (found := visible(node.name, "", scope)):
-            self._swap(node, reinterpret(node, found[0]))
+        # COUNT(1) counts rows, even beside a column headed 1.
+        if header and (len(node.name) > 1 or isinstance(node.parent, (exp.Ordered, exp.Group))):
+            self._swap(node, reinterpret(node, header))
 
     def _column(self, node: exp.Column, scope: Scope) -> None:
         aliased = [] if node.table else [
@@ -188,14 +194,16 @@ class Resolver:
         ]  # fmt: skip
         found = aliased[:1] if is_key(node, exp.Order) else []
         found = found or visible(node.name, node.table, scope, aliased[:1])
+        if not found and is_row_position(node):
+            found = visible("row_id", node.table, scope)
         if len(found) > 1 and len({each.source for each in found}) > 1:
             owners = " or ".join(f"{each.source.name}." for each in found if each.source)
             raise ProgramError(f"The column '{node.name}' is ambiguous; put {owners} before it.")
         if found:
             if found[0].name.lower() != node.name.lower():
                 self._findings.repair("column_name", node.name, found[0].name)
-            if names.loosely(found[0].name) != names.loosely(node.name):
-                self._findings.note(f"'{clip(node.name)}' was taken to mean \"{found[0].name}\".")
+                if names.loosely(found[0].name) != names.loosely(node.name):
+                    self._findings.note(f"'{clip(node.name)}' was taken for \"{found[0].name}\".")
             node.set("this", exp.to_identifier(found[0].name, node.this.args.get("quoted") or None))
             node.meta["field"] = found[0]
         elif not self._swap(node, reinterpret(node, None)):

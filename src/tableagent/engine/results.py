@@ -108,8 +108,9 @@ def _tidy(value: Any, expected: Kind | None) -> Any:
         return float(plain(value)) if math.isfinite(value) else None
     if isinstance(value, bool) or not isinstance(value, (int, Decimal)):
         return value
-    if not Decimal(value).is_finite():
+    exact = Decimal(value)
+    if not exact.is_finite():
         return None
-    if value == int(value):
-        return int(value) if abs(value) < 2**63 else Decimal(value)
-    return float(value) if Decimal(repr(float(value))) == value else value
+    if exact == int(exact):
+        return int(exact) if abs(exact) < 2**63 else exact
+    return float(exact) if Decimal(repr(float(exact))) == exact else exact

@@ -4,19 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sqlglot import exp
-
 from tableagent.engine import plan
 from tableagent.engine.bind.binder import Binder
 from tableagent.engine.calls import ModelCalls
 from tableagent.engine.holes import Filler, survey
 from tableagent.engine.plan import Ask, Block, Bound, Map
 from tableagent.engine.planner import Planner
-from tableagent.engine.reading import Reading
 from tableagent.engine.results import build_result, digest, plain
 from tableagent.engine.session import Row, Session
 from tableagent.engine.sources import Citations
-from tableagent.engine.trees import show
 from tableagent.engine.unjudged import report_unjudged
 from tableagent.limits import Limits
 from tableagent.records import Execution, Result
@@ -26,17 +22,17 @@ MAX_COMPARED = 10_000
 
 
 def execute(
-    tree: exp.Expr,
+    block: Block,
+    binder: Binder,
     titles: Sequence[str],
-    reading: Reading,
     calls: ModelCalls,
     limits: Limits,
     *,
     cite: bool,
     most: int | None,
 ) -> Execution:
-    binder, session = Binder(reading), Session(reading, limits)
-    block = binder.query(tree, {})
+    reading = binder.reading
+    session = Session(reading, limits)
     citations = Citations(session, is_wanted=cite)
     planner = Planner(session, calls, citations, binder.relations)
     planner.settle(binder.steps)
@@ -59,7 +55,7 @@ def execute(
         questions, block, found if is_whole and not planner.rests_on_answers else None, session
     )
     return Execution(
-        program=show(tree),
+        program="",
         result=result,
         sources=citations.cells(binder.blocks, binder.used),
         judgements=[each for question in questions for each in question.judgements.values()],

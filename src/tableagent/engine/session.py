@@ -128,11 +128,16 @@ class Session:
             offset=exp.Offset(expression=trees.constant(offset)) if offset else None,
         )
         columns = iter(range(len(values), len(values) + len(texts)))
-        places = [output.written and next(columns) for output in block.outputs]
+        places = [next(columns) if output.written else None for output in block.outputs]
         start = len(values) + len(texts)
         end = start + len(keys)
         return [
-            Row(row[: len(values)], [n and row[n] for n in places], row[start:end], row[end:])
+            Row(
+                row[: len(values)],
+                [row[n] if n else None for n in places],
+                row[start:end],
+                row[end:],
+            )
             for row in self.fetch(query)
         ]
 

@@ -24,8 +24,11 @@ from tableagent.tables.schema import Column, Table
 MAX_LISTED = 20_000
 SMALL_TABLE = 100_000
 """Up to this many rows, a second look at a table costs nothing that matters."""
-FRESH_SECONDS = 60
-"""How long what was read from a database is trusted. Files don't change once loaded."""
+TRUST = 200
+"""What was read from a database is kept this many times as long as it took to read.
+
+So a small table is all but live, and a huge one isn't scanned for every question.
+"""
 _MAX_KEPT = 200_000
 
 
@@ -39,7 +42,7 @@ class Spelling(NamedTuple):
 class Listing:
     spellings: list[Spelling]
     is_whole: bool
-    read_at: float
+    expires: float
 
     @cached_property
     def folded(self) -> dict[str, list[Spelling]]:
@@ -148,18 +151,20 @@ class Spellings:
             where=exp.Where(this=where) if where else None,
             limit=exp.Limit(expression=trees.constant(MAX_LISTED + 1)),
         )
+        started = time.monotonic()
         with self._backend.query(query, deadline) as found:
             rows = list(found.rows)
+        expires = started + TRUST * (time.monotonic() - started)
         in_data = {row[0] for row in rows if not any(row[2:])}
         values = {
             str(row[0]): (row[1], row[0] not in in_data) for row in rows if row[0] is not None
         }
         spellings = [Spelling(written, *values[written]) for written in sorted(values)]
-        return Listing(spellings, len(rows) <= MAX_LISTED, time.monotonic())
+        return Listing(spellings, len(rows) <= MAX_LISTED, expires)
 
     def _remembered(self, key: Hashable, table: Table, read: Callable[[], Listing]) -> Listing:
         listing = self._kept.get(key)
-        if listing and (table.row_id or time.monotonic() - listing.read_at < FRESH_SECONDS):
+        if listing and (table.row_id or time.monotonic() < listing.expires):
             return listing
         listing = read()
         # A row may be added at any moment, and "not there" is the answer that would mislead.

@@ -17,7 +17,8 @@ _INNER_QUOTE = rf"\\'(?!{AFTER_A_VALUE.pattern})|''|'(?=\w)(?!(?:and|or|then|els
 _TOKEN = re.compile(
     rf"""(?P<space>\s+|--[^\n]*|/\*.*?(?:\*/|$))
     |(?P<fence>```)
-    |(?P<string>'(?:{_INNER_QUOTE}|[^'])*+'|'[^']+'')
+    |(?P<string>'(?:{_INNER_QUOTE}|[^'])*+'|'[^']+''(?=[^']*$))
+    |(?P<unclosed>'.*)
     |(?P<quoted>"(?:""|[^"])*+"|`[^`]*`)
     |(?P<word>\w+)
     |(?P<sign><=|>=|<>|!=|==|.)""",

@@ -26,6 +26,10 @@ def is_string(node: object) -> TypeGuard[exp.Literal]:
     return isinstance(node, exp.Literal) and node.is_string
 
 
+def is_constant(node: exp.Expr) -> bool:
+    return isinstance(node, (exp.Literal, exp.Null, exp.Boolean))
+
+
 def call_name(node: object) -> str | None:
     """The lower-case name of a function that sqlglot does not know."""
     return node.name.lower() if isinstance(node, exp.Anonymous) else None

@@ -10,15 +10,23 @@ from sqlglot import exp
 from tableagent.engine import functions, trees
 from tableagent.engine.bind import cells, sizes
 from tableagent.engine.bind.conditions import sort_keys
+from tableagent.engine.bind.doubts import flag_cut_ties
 from tableagent.engine.bind.place import Place
 from tableagent.engine.bind.scalars import rebuilt
 from tableagent.engine.kinds import kind_of
 from tableagent.engine.plan import Bound, Flag, Key
-from tableagent.engine.trees import binary, brief, constant
+from tableagent.engine.trees import binary, brief, constant, is_constant
 from tableagent.errors import ProgramError
 
 Wrap = Callable[[exp.Expr], exp.Expr]
-_BY_POSITION = (exp.RowNumber, exp.Ntile, *functions.NEIGHBOURS, exp.First, exp.Last, exp.AnyValue)
+_BY_POSITION: functions.Types = (
+    exp.RowNumber,
+    exp.Ntile,
+    *functions.NEIGHBOURS,
+    exp.First,
+    exp.Last,
+    exp.AnyValue,
+)
 
 
 class Fold(NamedTuple):
@@ -39,6 +47,8 @@ def aggregate(node: exp.Expr, place: Place) -> Bound:
             f"{brief(node)} can't stand in WHERE, ON or GROUP BY, or inside an aggregate. "
             "Compute it in a subquery, or test it in HAVING or QUALIFY."
         )
+    if isinstance(node, (*functions.RANKS, *functions.NEIGHBOURS)):
+        raise ProgramError(f"{brief(node)} needs an OVER (...) after it.")
     inside = place.at("window") if is_window else place._replace(clause="row", groups={})
     wraps: list[Wrap] = []
     while isinstance(node, (exp.Window, exp.Filter, exp.IgnoreNulls)):
@@ -65,6 +75,8 @@ def _wrapper(node: exp.Expr, place: Place) -> Wrap:
     partition = [cells.identity(place.bind(each)) for each in node.args.get("partition_by") or ()]
     keys = ranking(node.args.get("order"), place)
     spec = node.args.get("spec")
+    if isinstance(node.this, exp.RowNumber) and keys:
+        flag_cut_ties(node, partition, order(keys), place)
     function = node.this.this if isinstance(node.this, exp.IgnoreNulls) else node.this
     if isinstance(function, _BY_POSITION) or (spec and spec.text("kind").upper() == "ROWS"):
         keys += place.block.position
@@ -73,18 +85,17 @@ def _wrapper(node: exp.Expr, place: Place) -> Wrap:
 
 
 def ranking(clause: exp.Expr | None, place: Place) -> list[Key]:
-    keys = []
-    for item in clause.expressions if clause else ():
-        for value in sort_keys(item.this, place.bind(item.this), place.binder.reading):
-            if not isinstance(value, (exp.Literal, exp.Null, exp.Boolean)):
-                keys.append(
-                    Key(value, bool(item.args.get("desc")), bool(item.args.get("nulls_first")))
-                )
-    return keys
+    return [
+        Key(value, bool(item.args.get("desc")), bool(item.args.get("nulls_first")))
+        for item in (clause.expressions if clause else ())
+        for value in sort_keys(item.this, place.bind(item.this), place.binder.reading)
+        if not is_constant(value)
+    ]
 
 
 def order(keys: Sequence[Key], this: exp.Expr | None = None) -> exp.Expr | None:
-    return exp.Order(this=this, expressions=[key.ordered() for key in keys]) if keys else this
+    varying = [key.ordered() for key in keys if not is_constant(key.value)]
+    return exp.Order(this=this, expressions=varying) if varying else this
 
 
 def _function(node: exp.Expr, fold: Fold) -> Bound:

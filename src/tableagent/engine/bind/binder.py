@@ -44,10 +44,7 @@ class Binder(Expressions):
         if isinstance(node, exp.Select):
             block, place = self._select(node, groups)
         elif isinstance(node, exp.Union) or node.args.get("distinct"):
-            sides = [
-                self.relation(self.query(side, groups), side)
-                for side in (node.this, node.expression)
-            ]
+            sides = [self.relation(self.query(side, groups), side) for side in _sides(node)]
             self.blocks += sides
             block = relations.combined(node, sides, next(self._labels))
             self.fields |= {
@@ -86,7 +83,7 @@ class Binder(Expressions):
             self._join(source, item, place)
         if where := select.args.get("where"):
             block.where = cells.truth(place.at("where").bind(where.this))
-        if trees.is_grouped(select):
+        if scope.is_grouped:
             place = self._group(select, place)
         if having := select.args.get("having"):
             block.having = cells.truth(place.at("having").bind(having.this))
@@ -108,14 +105,12 @@ class Binder(Expressions):
         if isinstance(item, exp.From):
             block.source = rows.source
             return
-        on = item.args.get("on")
+        on, side = item.args.get("on"), item.text("side").upper()
         condition = cells.truth(place.bind(on)) if on else None
-        if item.side and not on:
-            raise ProgramError(f"A {item.side} JOIN needs an ON.")
+        if side and not on:
+            raise ProgramError(f"A {side} JOIN needs an ON.")
         kind = None if on else "CROSS"
-        block.joins.append(
-            exp.Join(this=rows.source, on=condition, side=item.side or None, kind=kind)
-        )
+        block.joins.append(exp.Join(this=rows.source, on=condition, side=side or None, kind=kind))
 
     def _rows(self, source: Source, place: Place) -> Block:
         if source.table:
@@ -216,9 +211,7 @@ class Binder(Expressions):
         keys = [key for output in block.outputs for key in innermost_keys(output.value)]
         if not block.is_positioned and block.group is None and (block.ranking or (keys and limit)):
             plain = [each.value for each in block.outputs if not innermost_keys(each.value)]
-            block.position += [
-                Key(v) for v in (*plain, *keys) if not isinstance(v, (exp.Literal, exp.Null))
-            ]
+            block.position += [Key(v) for v in (*plain, *keys) if not trees.is_constant(v)]
 
 
 def _whole(cell: Bound, clause: exp.Expr) -> exp.Expr | None:
@@ -228,6 +221,16 @@ def _whole(cell: Bound, clause: exp.Expr) -> exp.Expr | None:
         # SQLite reads LIMIT -1 as no limit.
         return cell.value if 0 <= int(cell.value.to_py()) < 2**60 else None
     return trees.cast(exp.Floor(this=cell.value), "BIGINT")
+
+
+def _sides(node: exp.Expr) -> list[exp.Expr]:
+    """A chain of like UNIONs is one step, however long."""
+    left = node.this
+    is_alike = isinstance(left, exp.Union) and left.args.get("distinct") == node.args.get(
+        "distinct"
+    )
+    is_chain = isinstance(node, exp.Union) and is_alike
+    return [*(_sides(left) if is_chain else [left]), node.expression]
 
 
 def _from_items(select: exp.Select) -> list[exp.Expr]:

@@ -7,7 +7,7 @@ from sqlglot import exp
 from tableagent.engine import trees
 from tableagent.engine.plan import Bound
 from tableagent.engine.trees import binary, constant
-from tableagent.errors import DoubtError
+from tableagent.errors import DoubtError, ProgramError
 from tableagent.tables.kinds.vocabulary import NO_VALUE, NOTHING
 
 _BLANKS = sorted({marker.lower() for marker in NOTHING | NO_VALUE})
@@ -81,4 +81,7 @@ def seconds(number: exp.Expr) -> exp.Expr:
 
 
 def truth(cell: Bound) -> exp.Expr:
+    if cell.kind not in ("boolean", "number", None):
+        what = f'"{cell.column.name}"' if cell.column else f"A {cell.kind} value"
+        raise ProgramError(f"{what} is no condition by itself; compare it with something.")
     return binary(exp.NEQ, typed(cell), constant(0)) if cell.kind == "number" else cell.value

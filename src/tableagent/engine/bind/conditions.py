@@ -25,8 +25,10 @@ _STARTS_WITH_A_NUMBER = re.compile(r"[$€£¥(#~\s]*[-+−]?\d")
 
 
 def connective(node: exp.Expr, place: Place) -> Bound:
-    value = rebuilt(node, lambda _, child: closed(cells.truth(place.bind(child))))
-    return Bound(value, "boolean")
+    if isinstance(node, exp.Not):
+        return Bound(trees.negated(cells.truth(place.bind(node.this))), "boolean")
+    operands = [cells.truth(place.bind(each)) for each in trees.terms(node, type(node))]
+    return Bound(trees.chain(type(node), operands), "boolean")
 
 
 def is_test(node: exp.Expr, place: Place) -> Bound:
@@ -95,6 +97,9 @@ def pattern(node: exp.Expr, place: Place) -> Bound:
     matched = like.meta_get("cells")
     if matched is not None and (cell.written or (cell.column and not cell.column.written)):
         test = trees.among(text, matched) if matched else binary(exp.NEQ, text, text)
+        if (found := origin(like.this)) and not found[1].row_id:
+            # A database may have gained rows since its cells were listed.
+            test = binary(exp.Or, test, binary(exp.ILike, text, constant(like.expression.name)))
     else:
         wanted = cells.text(place.bind(like.expression))
         test = binary(exp.ILike, text, wanted)
@@ -121,6 +126,8 @@ def sort_keys(node: exp.Expr, cell: Bound, reading: Reading) -> list[exp.Expr]:
     if _is_large(node):
         return [exp.Lower(this=cell.value)]
     keys = [reading.catalog.backend.fold(cell.value)]
+    if is_call(defined(node)):
+        return [cells.leading_number(cell.value), *keys]
     listing = reading.listing(node)
     texts = [each.written for each in listing.spellings if each.value] if listing else []
     numbered = [text for text in texts if _STARTS_WITH_A_NUMBER.match(text)]

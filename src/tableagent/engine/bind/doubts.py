@@ -1,4 +1,4 @@
-"""Cells that a number's column can't vouch for, flagged in the rows where they are used."""
+"""Flags that a result's own query raises: odd cells, mixed units, and ties under ROW_NUMBER."""
 
 from __future__ import annotations
 
@@ -9,13 +9,14 @@ from sqlglot import exp
 from tableagent.engine import functions, trees
 from tableagent.engine.bind import cells
 from tableagent.engine.bind.place import Place
-from tableagent.engine.names import origin
+from tableagent.engine.names import defined, origin
 from tableagent.engine.plan import Block, Bound, Flag
 from tableagent.engine.trees import binary, constant
 from tableagent.tables.wording import quoted
 
 _RANKS = (*functions.ORDERINGS, exp.Ordered, exp.Min, exp.Max)
 _SUMS = (*functions.STATISTICS, *functions.ARITHMETIC)
+_CUTS: dict[type[exp.Expr], tuple[int, ...]] = {exp.EQ: (-1, 0), exp.LTE: (0,), exp.LT: (-1,)}
 _MAX_LISTED = 200
 
 
@@ -53,7 +54,7 @@ def flag_mixed_units(node: exp.Expr, place: Place) -> None:
     if not found or not found[2].unit_column or isinstance(node.parent, functions.ORDERINGS):
         return
     source, table, column = found
-    doubt = f'"{column.name}" is in several units, given by "{column.unit_column}", and was not converted.'
+    doubt = f'"{column.name}" mixes the units that "{column.unit_column}" names.'
     [units] = (each for each in table.columns if each.name == column.unit_column)
     if place.rows.source and source.label in _labels(place.rows):
         place.block.mixed_units.append(Flag(trees.column(units.value, source.label), doubt))
@@ -63,6 +64,26 @@ def flag_mixed_units(node: exp.Expr, place: Place) -> None:
 
 def _labels(block: Block) -> set[str]:
     return {each.alias for each in (block.source, *(join.this for join in block.joins)) if each}
+
+
+def flag_cut_ties(
+    window: exp.Expr, partition: list[exp.Expr], order: exp.Expr | None, place: Place
+) -> None:
+    """ROW_NUMBER() = 1 hides a tie just as LIMIT 1 does."""
+    cuts = {
+        int(test.expression.to_py()) + shift
+        for test in window.root().find_all(*_CUTS)
+        if test.expression.is_int and defined(test.this) is window
+        for shift in _CUTS[type(test)]
+    }
+    rank, peers = (
+        exp.Window(this=function, partition_by=partition, order=order)
+        for function in (exp.Rank(), exp.Count(this=exp.Star()))
+    )
+    for cut in sorted(cuts - {0}):
+        straddles = [binary(exp.LTE, rank, constant(cut)), binary(exp.GT, peers, constant(cut))]
+        doubt = f"ROW_NUMBER hides a tie under {trees.brief(window.args['order'])}."
+        place.block.flags.append(Flag(trees.chain(exp.And, straddles), doubt))
 
 
 def raise_flags(block: Block) -> None:

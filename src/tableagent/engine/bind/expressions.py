@@ -18,7 +18,6 @@ from tableagent.engine.trees import bare, brief, call_name
 from tableagent.errors import ProgramError
 
 Bind = Callable[[Any, Place], Bound]
-MAX_EXPRESSIONS = 20_000
 
 _BY_TYPE: Mapping[type[exp.Expr], Bind] = {
     **dict.fromkeys(functions.ARITHMETIC, scalars.arithmetic),
@@ -41,13 +40,8 @@ class Expressions:
         self.used: dict[Source, dict[str, None]] = {}
         """The columns read from each table, in order."""
         self.built = 0
-        self._count = 0
 
     def expression(self, node: exp.Expr, place: Place) -> Bound:
-        # An alias is bound afresh at each use, so a chain of them can grow without end.
-        self._count += 1
-        if self._count > MAX_EXPRESSIONS:
-            raise ProgramError("The program is too large once its aliases are spelt out.")
         node = bare(node)
         if named := field_of(node):
             return self._field(named, node, place)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 
 from sqlglot import exp
 
@@ -71,7 +72,7 @@ def combined(node: exp.Expr, sides: Sequence[Block], label: str) -> Block:
     pairs = list(zip(*(side.outputs for side in sides), strict=True))
     merged = [_merged(pair) for pair in pairs]
     is_positioned = all(side.is_positioned for side in sides)
-    selects = []
+    selects: list[exp.Expr] = []
     for number, side in enumerate(sides):
         both = list(zip(side.outputs, merged, strict=True))
         values = [_converted(own, model.kind) for own, model in both]
@@ -82,7 +83,9 @@ def combined(node: exp.Expr, sides: Sequence[Block], label: str) -> Block:
         place = exp.Window(this=exp.RowNumber(), order=order) if order else constant(0)
         offset = binary(exp.Add, place, constant(number << 40))
         selects.append(side.select([*values, *texts, offset]))
-    union = exp.Union(this=selects[0], expression=selects[1], distinct=False)
+    union = reduce(
+        lambda left, right: exp.Union(this=left, expression=right, distinct=False), selects
+    )
     shape = Block(outputs=merged, position=[Key(constant(0))])
     rows = reading_from(shape, aliased(union, label), label)
     place = rows.position[0].value
@@ -99,30 +102,21 @@ def combined(node: exp.Expr, sides: Sequence[Block], label: str) -> Block:
     return block
 
 
-def _merged(pair: Sequence[Bound]) -> Bound:
-    first, second = pair
-    kind = common(each.kind for each in pair)
-    if first.column is second.column and bool(first.written) == bool(second.written):
-        return first._replace(
-            kind=kind,
-            unit=first.unit if first.unit == second.unit else None,
-            size=max(first.size, second.size),
-        )
-    for each in pair:
+def _merged(outputs: Sequence[Bound]) -> Bound:
+    """What one column of the sides has in common."""
+    first, kind = outputs[0], common(each.kind for each in outputs)
+    is_mixed = any(each.column is not first.column for each in outputs)
+    for each in outputs if is_mixed else ():
         cells.typed(each)
-    # Two columns of one kind share how their odd cells are told apart.
-    odd = next((each.column for each in pair if each.column and each.column.misfits), None)
-    is_whole = all(each.written and each.column and each.kind == kind for each in pair)
-    column = (odd or first.column) if is_whole else None
-    unit = first.unit if first.unit == second.unit else None
-    return Bound(
-        first.value,
-        kind,
-        first.written or second.written,
-        column,
-        unit,
-        max(first.size, second.size),
-    )
+    # Any column with odd cells will do to have the odd cells of all told apart.
+    columns = [
+        each.column for each in outputs if each.column and each.written and each.kind == kind
+    ]
+    is_whole = len(columns) == len(outputs)
+    column = max(columns, key=lambda each: each.misfits) if is_whole else None
+    written = next((each.written for each in outputs if each.written), None)
+    unit = first.unit if all(each.unit == first.unit for each in outputs) else None
+    return Bound(first.value, kind, written, column, unit, max(each.size for each in outputs))
 
 
 def _converted(cell: Bound, kind: Kind | None) -> exp.Expr:

@@ -27,7 +27,7 @@ def rebuilt(node: exp.Expr, child: Callable[[str, exp.Expr], exp.Expr]) -> exp.E
     def argument(key: str, value: Any) -> Any:
         if isinstance(value, list):
             return [argument(key, each) for each in value]
-        if isinstance(value, (exp.Var, exp.DataType, exp.Star)):
+        if isinstance(value, (exp.Var, exp.DataType)):
             return value.copy()
         return child(key, value) if isinstance(value, exp.Expr) else value
 
@@ -50,7 +50,7 @@ def function(node: exp.Expr, place: Place) -> Bound:
     value = rebuilt(node, argument)
     if isinstance(value, (exp.Mod, exp.IntDiv)):
         value.set("expression", _nonzero(value.expression))
-    unit = units[0] if isinstance(node, functions.KEEP_UNIT) else None
+    unit = units[0] if units and isinstance(node, functions.KEEP_UNIT) else None
     if isinstance(node, functions.MATH) and kind_of(node) == "duration":
         value = cells.seconds(value)
     return Bound(value, kind_of(node), unit=unit, size=sizes.size_of(node, lengths))

@@ -33,7 +33,9 @@ def is_correlated(block: Block) -> bool:
 def scalar(node: exp.Expr, place: Place) -> Bound:
     block = _one_column(node, place)
     [cell] = block.outputs
-    if is_correlated(block):
+    # A database's aggregate hides no tie and cites no row, so it needn't be run apart.
+    is_settled = block.group == [] and not block.is_positioned and not block.flags
+    if is_settled or is_correlated(block):
         written = cell.written and exp.Subquery(this=block.limited([cell.written]))
         return cell._replace(value=exp.Subquery(this=block.limited([cell.value])), written=written)
     block.expects_one = not block.limit and not block.ranking and block.group != []

@@ -21,6 +21,7 @@ _YES_OR_NO = re.compile(
 )
 _ABOUT_DATES = re.compile(r"^when\b|\b(date|birthday)\b", re.IGNORECASE)
 _ABOUT_NAMES = re.compile(r"^who\b|\b(name|surname|title|country|city|letter)\b", re.IGNORECASE)
+_ABOUT_AMOUNTS = re.compile(r"\b(how (many|much|old|long)|number|year)\b", re.IGNORECASE)
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _PRECEDENCE: tuple[Kind, ...] = ("number", "date", "boolean", "text")
 _TRANSPARENT = (exp.Paren, exp.Alias, exp.Distinct, exp.Min, exp.Max, exp.Coalesce, exp.Lower)
@@ -33,6 +34,7 @@ class Demands(Shared):
     kinds: set[Kind] = field(default_factory=set)
     options: list[str] = field(default_factory=list)
     is_ranked: bool = False
+    is_category: bool = False
 
 
 def query_argument(node: exp.Expr, _: object) -> exp.Expr | None:
@@ -108,12 +110,12 @@ def infer_kinds(tree: exp.Expr) -> None:
     for call in calls:
         call.meta["demands"] = demands.setdefault((call_name(call), _question(call)), Demands())
     for node in tree.walk() if calls else ():
-        if (is_call(node) or field_of(node) or isinstance(node, exp.Subquery)) and is_call(
-            call := _source(node)
-        ):
-            _note_use(node, call)
+        is_value = is_call(node) or field_of(node) or isinstance(node, exp.Subquery)
+        if is_value and is_call(source := _source(node)):
+            _note_use(node, source)
     for call in calls:
         call.meta["kind"] = _choose(call.meta["demands"], _question(call))
+    # Kinds that were looked up before the calls had theirs are out of date.
     for node in tree.walk() if calls else ():
         if named := field_of(node):
             named.kind = None
@@ -140,7 +142,7 @@ def _note_use(node: exp.Expr, call: exp.Expr) -> None:
     while isinstance(node.parent, _TRANSPARENT):
         node = node.parent
         demands.is_ranked |= isinstance(node, (exp.Min, exp.Max))
-    parent = node.parent
+    parent = node.parent or exp.Null()
     is_condition = isinstance(
         parent, (exp.Where, exp.Having, exp.And, exp.Or, exp.Not, exp.CountIf)
     )
@@ -156,6 +158,8 @@ def _note_use(node: exp.Expr, call: exp.Expr) -> None:
     elif isinstance(parent, (*functions.MATH, *functions.ARITHMETIC, *functions.STATISTICS)):
         is_span = isinstance(parent, exp.Sub) and _ABOUT_DATES.search(_question(call))
         demands.kinds.add("date" if is_span else "number")
+    is_distinct = isinstance(parent, exp.Select) and bool(parent.args.get("distinct"))
+    demands.is_category |= is_distinct or isinstance(parent, exp.Group)
     demands.is_ranked |= isinstance(parent, (exp.Ordered, exp.ArgMax, exp.ArgMin))
 
 
@@ -192,4 +196,5 @@ def _choose(demands: Demands, question: str) -> Kind:
         return "text"
     if _ABOUT_DATES.search(question):
         return "date"
-    return "text" if _ABOUT_NAMES.search(question) and "how m" not in question.lower() else "number"
+    is_label = demands.is_category or _ABOUT_NAMES.search(question)
+    return "text" if is_label and not _ABOUT_AMOUNTS.search(question) else "number"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from sqlglot import exp
 
 from tableagent.engine.reading import Reading
-from tableagent.engine.trees import aggregates, binary, chain, constant, own_nodes, terms
+from tableagent.engine.trees import aggregates, bare, binary, chain, constant, own_nodes, terms
 
 
 def simple_case(node: exp.Expr, _: object) -> exp.Expr | None:
@@ -21,8 +21,13 @@ def simple_case(node: exp.Expr, _: object) -> exp.Expr | None:
 
 def aggregate_in_where(node: exp.Expr, _: object) -> exp.Expr | None:
     """WHERE COUNT(*) > 1 -> HAVING COUNT(*) > 1, and x = MAX(x) -> x = (SELECT MAX(x) FROM w)."""
-    where = node.args.get("where") if isinstance(node, exp.Select) else None
-    if not where or not aggregates(where) or not node.args.get("from_"):
+    where = node.args.get("where")
+    if (
+        not isinstance(node, exp.Select)
+        or not where
+        or not aggregates(where)
+        or not node.args.get("from_")
+    ):
         return None
     select = node.copy()
     conditions = terms(select.args["where"].this)
@@ -44,7 +49,7 @@ def aggregate_in_where(node: exp.Expr, _: object) -> exp.Expr | None:
 def window_in_where(node: exp.Expr, _: object) -> exp.Expr | None:
     """WHERE x = LAG(x) OVER (...) -> QUALIFY x = LAG(x) OVER (...)"""
     where = node.args.get("where") if isinstance(node, exp.Select) else None
-    if not where or aggregates(node) or node.args.get("qualify"):
+    if not where or not where.find(exp.Window) or aggregates(node) or node.args.get("qualify"):
         return None
     conditions = terms(where.this)
     if not all(any(isinstance(n, exp.Window) for n in own_nodes(each)) for each in conditions):
@@ -70,8 +75,8 @@ def named_window(node: exp.Expr, _: object) -> exp.Expr | None:
 
 def distinct_on(node: exp.Expr, _: object) -> exp.Expr | None:
     """DISTINCT ON (a) -> QUALIFY ROW_NUMBER() OVER (PARTITION BY a ORDER BY ...) = 1"""
-    distinct = node.args.get("distinct") if isinstance(node, exp.Select) else None
-    if not distinct or not distinct.args.get("on"):
+    distinct = node.args.get("distinct")
+    if not isinstance(node, exp.Select) or not distinct or not distinct.args.get("on"):
         return None
     select = node.copy()
     keys = select.args["distinct"].pop().args["on"]
@@ -107,3 +112,17 @@ def limit_spelling(node: exp.Expr, _: object) -> exp.Expr | None:
             keys = [exp.Ordered(**{**first.args, "this": constant(place)}) for place in places]
             return exp.Order(expressions=keys)
     return None
+
+
+def nested_aggregate(node: exp.Expr, _: object) -> exp.Expr | None:
+    """SELECT MAX(COUNT(*)) ... GROUP BY a -> SELECT MAX(n) FROM (SELECT COUNT(*) AS n ...)"""
+    if not isinstance(node, exp.Select) or not node.args.get("group") or len(node.expressions) != 1:
+        return None
+    outer = bare(node.expressions[0])
+    is_nested = isinstance(outer, exp.AggFunc) and isinstance(outer.this, exp.AggFunc)
+    if not is_nested or node.args.get("order") or node.args.get("limit"):
+        return None
+    groups = node.select(outer.this.as_("n"), append=False)
+    output = node.expressions[0].copy()
+    bare(output).set("this", exp.column("n"))
+    return exp.Select(expressions=[output], from_=exp.From(this=groups.subquery()))

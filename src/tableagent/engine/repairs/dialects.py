@@ -12,6 +12,7 @@ from tableagent.engine.trees import bare, binary, call_name, cast, closed, const
 _JULIAN_DAY_OF_1970 = 2440587.5
 _UNITS = ("year", "quarter", "month", "week", "day", "hour", "minute", "second")
 _SHIFT = re.compile(r"\s*([-+]?\d+)\s*(year|month|day|hour|minute|second)s?\s*", re.IGNORECASE)
+_AS_PATTERNS = {"contains": "%{}%", "startswith": "{}%", "endswith": "%{}"}
 _MYSQL_FORMATS = {"%M": "%B", "%W": "%A", "%i": "%M", "%s": "%S", "%c": "%-m", "%e": "%-d"}
 
 
@@ -125,13 +126,14 @@ def date_difference(node: exp.Expr, _: object) -> exp.Expr | None:
 def operator_spelling(node: exp.Expr, _: object) -> exp.Expr | None:
     """a IS 'x' -> a IS NOT DISTINCT FROM 'x', a = NULL -> a IS NULL, and their like."""
     if isinstance(node, exp.Collate) and node.expression.name.lower() == "nocase":
-        return node.this.copy()
+        subject: exp.Expr = node.this.copy()
+        return subject
     if isinstance(node, exp.Is) and not isinstance(node.expression, (exp.Null, exp.Boolean)):
         return exp.NullSafeEQ(this=node.this.copy(), expression=node.expression.copy())
     if isinstance(node, (exp.EQ, exp.NEQ)) and isinstance(node.expression, exp.Null):
         blank = exp.Is(this=node.this.copy(), expression=exp.Null())
         return blank if isinstance(node, exp.EQ) else exp.Not(this=blank)
-    shape = {exp.Contains: "%{}%", exp.StartsWith: "{}%", exp.EndsWith: "%{}"}.get(type(node))
+    shape = _AS_PATTERNS.get(node.key)
     if shape and is_string(node.expression) and not set(node.expression.name) & set("%_"):
         return closed(
             binary(exp.Like, node.this.copy(), constant(shape.format(node.expression.name)))

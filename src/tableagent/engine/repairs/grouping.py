@@ -5,7 +5,7 @@ from __future__ import annotations
 from sqlglot import exp
 
 from tableagent.engine.names import Scope, field_of, signature
-from tableagent.engine.trees import aggregates, is_aggregate, is_grouped, own_nodes
+from tableagent.engine.trees import aggregates, is_aggregate, own_nodes
 
 
 def bare_column(node: exp.Expr, _: object) -> exp.Expr | None:
@@ -26,7 +26,7 @@ def bare_column(node: exp.Expr, _: object) -> exp.Expr | None:
     ):
         return None
     scope: Scope = select.meta["scope"]
-    if named.source not in scope.sources or not is_grouped(select):
+    if named.source not in scope.sources or not scope.is_grouped:
         return None
     keys = {signature(key) for key in group_keys(select)}
     if any(_folds(each) or signature(each) in keys for each in path):

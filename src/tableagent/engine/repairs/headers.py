@@ -93,8 +93,10 @@ def unquoted_title(text: str, tables: Sequence[Table]) -> Iterator[Edit]:
     known = {"w", "lateral", *defined, *(table.name.lower() for table in tables)}
     for run in _table_names(tokens):
         written = [text[run[0].start : token.end] for token in run]
-        titled = [n for n, name in enumerate(written) if loosely(name) in titles]
-        is_plain = run[0].word in known or re.match(r"\w+(?:\.\w|\(|\s*,)", written[-1])
+        titled = [n for n, s in enumerate(written) if loosely(s) in titles and s[-1] != ","]
+        is_plain = run[0].word in known or re.match(
+            r"\w+(?:\.\w|\(|(?: \w+)?\s*,|.*=)", written[-1]
+        )
         last = titled[-1] if titled else 0 if is_plain or len(tables) != 1 else len(run) - 1
         # Two plain words are a table and its alias, unless they spell a title.
         if (last > 1 or (last and titled) or run[0].text[0].isdigit()) and "." not in written[0]:

@@ -45,9 +45,11 @@ def needless_lowering(node: exp.Expr, _: object) -> exp.Expr | None:
         return None
     if not all(is_string(_unfolded(each)) for each in others):
         return None
-    folded = [each for each in (subject, *others) if _unfolded(each) is not each]
-    copy = node.copy() if folded else None
-    for each in list(copy.iter_expressions()) if copy else ():
+    if all(_unfolded(each) is each for each in (subject, *others)):
+        return None
+    copy = node.copy()
+    copy.meta["any_case"] = bool(node.find(exp.Lower, exp.Upper))
+    for each in list(copy.iter_expressions()):
         each.replace(_unfolded(each))
     return copy
 

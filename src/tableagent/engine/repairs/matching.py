@@ -21,7 +21,7 @@ from tableagent.tables.schema import Column, Table
 from tableagent.tables.wording import clip, quoted
 
 Origin = tuple[Source, Table, Column]
-_FRAGMENTS = {exp.StrPosition: "substr", exp.Replace: "expression", exp.SplitPart: "delimiter"}
+_FRAGMENTS = {"strposition": "substr", "replace": "expression", "splitpart": "delimiter"}
 
 
 def real_spelling(node: exp.Expr, reading: Reading) -> exp.Expr | None:
@@ -40,7 +40,7 @@ def real_spelling(node: exp.Expr, reading: Reading) -> exp.Expr | None:
         source.totals.append((column, [int(text) for text in texts]))
     if is_typed and (not column.written or all(map(is_numeral, texts))):
         return None
-    matches = {text: _matches(found, text, reading) for text in texts}
+    matches = {text: _matches(node, found, text, reading) for text in texts}
     if is_typed and (values := _values(matches, column)):
         return _among(compared, subject.copy(), values)
     if not any(matches.values()) and not any(map(is_string, compared.others)):
@@ -53,12 +53,13 @@ def _uncast(node: exp.Expr) -> exp.Expr:
     return node.this if is_cast else node
 
 
-def _matches(found: Origin, text: str, reading: Reading) -> list[Spelling]:
+def _matches(node: exp.Expr, found: Origin, text: str, reading: Reading) -> list[Spelling]:
     _, table, column = found
     spellings = reading.spellings.equal_to(table, column, text, reading.deadline)
     exact = [each.value for each in spellings if each.written == text]
     # Loading merges the spellings of a category, so what it kept apart by case are ids.
-    if exact and (column.written or re.fullmatch(r"\S*\d\S*", text)):
+    may_be_id = column.written or re.fullmatch(r"\S*\d\S*", text)
+    if exact and may_be_id and not node.meta_get("any_case"):
         return [s for s in spellings if s.value in exact or s.written.lower() != text.lower()]
     return spellings
 
@@ -79,6 +80,7 @@ def _by_text(
 ) -> exp.Expr | None:
     column, node = found[2], compared.node
     if len(matches) == 1 and not any(matches.values()) and is_blank(next(iter(matches))):
+        _report(node, found, next(iter(matches)), [], reading)
         blank = trees.is_null(_uncast(compared.subject).copy())
         return exp.Not(this=blank) if compared.is_negative else blank
     spellings = [each for group in matches.values() for each in group]
@@ -87,7 +89,7 @@ def _by_text(
     cells: list[object] = []
     for text, group in matches.items():
         cells += [each.value if by_value else each.written for each in group] or [text]
-        _ask_for_totals(node, found, group)
+        _ask_for_totals(node, found, group, reading)
         _report(node, found, text, group, reading)
     subject = _uncast(compared.subject).copy()
     subject = subject if by_value else trees.cast(subject, "TEXT")
@@ -121,15 +123,25 @@ def like_pattern(node: exp.Expr, reading: Reading) -> None:
         spellings = reading.spellings.like(found[1], found[2], pattern, reading.deadline)
         if spellings is not None:
             node.meta["cells"] = tuple(each.written for each in spellings)
-            _ask_for_totals(node, found, spellings)
+            _ask_for_totals(node, found, spellings, reading)
             if not spellings:
                 _report(node, found, pattern, spellings, reading)
 
 
-def _ask_for_totals(node: exp.Expr, found: Origin, spellings: Sequence[Spelling]) -> None:
-    if spellings and all(each.only_in_totals for each in spellings) and not is_negated(node):
-        found[0].totals.append((found[2], [each.written for each in spellings]))
-        node.meta["asks_for_totals"] = True
+def _ask_for_totals(
+    node: exp.Expr, found: Origin, spellings: Sequence[Spelling], reading: Reading
+) -> None:
+    if not spellings or not all(each.only_in_totals for each in spellings) or is_negated(node):
+        return
+    found[0].totals.append((found[2], [each.written for each in spellings]))
+    select = node.find_ancestor(exp.Where, exp.Select)
+    if isinstance(select, exp.Select) and any(
+        not (each.parent if isinstance(each.parent, exp.Filter) else each).find(exp.Predicate)
+        for each in trees.aggregates(select)
+    ):
+        reading.findings.doubt(
+            "A total row is asked for beside an aggregate that would count it too."
+        )
 
 
 def _report(
@@ -170,7 +182,7 @@ def _has_a_working_alternative(node: exp.Expr, found: Origin, reading: Reading) 
 
 def real_fragment(node: exp.Expr, reading: Reading) -> exp.Expr | None:
     """INSTR(score, '-') -> INSTR(score, '–'), if that is the one way in which cells write it."""
-    key = _FRAGMENTS.get(type(node))
+    key = _FRAGMENTS.get(node.key)
     fragment = node.args.get(key) if key else None
     if not key or not is_string(fragment) or not fragment.name.strip():
         return None

@@ -8,7 +8,7 @@ from typing import Any
 from sqlglot import exp
 
 from tableagent.engine.findings import Findings
-from tableagent.engine.guard import check_shape, guard
+from tableagent.engine.guard import check_aliases, check_shape, guard
 from tableagent.engine.reading import Reading
 from tableagent.engine.repairs import calls, clauses, dialects, grouping, literals, matching, types
 from tableagent.engine.resolve import resolve
@@ -26,6 +26,7 @@ BEFORE_NAMES: Sequence[Rule] = (
     dialects.integer_division,
     clauses.simple_case,
     clauses.aggregate_in_where,
+    clauses.nested_aggregate,
     clauses.window_in_where,
     clauses.named_window,
     clauses.distinct_on,
@@ -45,13 +46,17 @@ AFTER_NAMES: Sequence[Rule] = (
     matching.real_fragment,
     literals.typed_literal,
     types.already_a_number,
+    types.slice_of_iso_date,
     types.text_as_number,
     types.text_as_date,
     types.mixed_comparison,
-    grouping.bare_column,
 )
+LAST: Sequence[Rule] = (grouping.bare_column,)
+"""Only once every other rule has run does a grouping key look the same wherever it stands."""
 _FIRST = {"with_": 0, "from_": 1, "joins": 2, "this": 3, "expressions": 4}
 """A name's definition is repaired before its uses."""
+_INERT = (exp.Identifier, exp.Star, exp.TableAlias, exp.DataType, exp.Var)
+_HOLDERS = (exp.From, exp.Table, exp.Where, exp.Group, exp.Ordered, exp.Limit, exp.And, exp.Or)
 _MAX_REPAIRS = 2000
 
 
@@ -62,8 +67,10 @@ def repair(tree: exp.Expr, reading: Reading) -> tuple[exp.Expr, list[str]]:
     tree = _as_query(_Pass(BEFORE_NAMES, reading).over(tree), reading.findings)
     guard(tree)
     titles = resolve(tree, reading.catalog.tables, reading.findings)
+    check_aliases(tree)
     calls.infer_kinds(tree)
-    return _Pass(AFTER_NAMES, reading).over(tree), titles
+    tree = _Pass(AFTER_NAMES, reading).over(tree)
+    return _Pass(LAST, reading).over(tree), titles
 
 
 def _as_query(tree: exp.Expr, findings: Findings) -> exp.Expr:
@@ -89,12 +96,12 @@ class _Pass:
 
     def over(self, node: exp.Expr) -> exp.Expr:
         """Children first. A replacement is looked at in its turn."""
-        if node.meta_get("pass") == id(self._rules) or isinstance(node, exp.Identifier):
+        if node.meta_get("pass") == id(self._rules) or isinstance(node, _INERT):
             return node
         children = list(node.iter_expressions())
         for child in sorted(children, key=lambda each: _FIRST.get(each.arg_key or "", 5)):
             self.over(child)
-        for rule in self._rules:
+        for rule in () if isinstance(node, _HOLDERS) else self._rules:
             if (replacement := rule(node, self._reading)) is not None:
                 self._record(rule, node, replacement)
                 return self.over(node.replace(replacement))

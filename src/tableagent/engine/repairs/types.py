@@ -21,6 +21,7 @@ from tableagent.records import Kind
 from tableagent.tables.wording import quoted
 
 _UNITS = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86_400}
+_ISO_SLICES = {("1", "4"): "%Y", ("1", "7"): "%Y-%m", ("6", "2"): "%m", ("9", "2"): "%d"}
 _DECORATION = set("$€£¥%,+* \xa0")
 
 
@@ -30,7 +31,8 @@ def already_a_number(node: exp.Expr, _: object) -> exp.Expr | None:
         return node.this.copy() if node.text("format") in ("", "%Y") else None
     if not isinstance(node, exp.Cast) or kind_of(node) != "number":
         return None
-    cell, removed = node.this, []
+    cell = node.this
+    removed: list[str] = []
     while isinstance(cell, exp.Replace) and is_string(cell.expression):
         if cell.args.get("replacement") != constant(""):
             return None
@@ -75,6 +77,21 @@ def _as_number(node: exp.Expr, reading: Reading) -> exp.Expr:
             "was used."
         )
     return trees.cast(node.copy(), "DOUBLE", safe=True)
+
+
+def slice_of_iso_date(node: exp.Expr, reading: Reading) -> exp.Expr | None:
+    """SUBSTR(day, 1, 4) = '2012' -> STRFTIME(day, '%Y') = '2012', where cells say 9 July 2012."""
+    if not isinstance(node, exp.Substring) or kind_of(node.this) not in MOMENTS or not node.parent:
+        return None
+    pattern = _ISO_SLICES.get((node.text("start"), node.text("length")))
+    compared = comparison(node.parent)
+    wants_digits = compared and all(each.name[:1].isdigit() for each in compared.others)
+    listing = reading.listing(node.this) if pattern else None
+    if not listing or not (wants_digits or isinstance(node.parent, exp.Cast)):
+        return None
+    if all(_is_iso(each.written) for each in listing.spellings if each.value):
+        return None
+    return exp.TimeToStr(this=node.this.copy(), format=constant(pattern))
 
 
 def text_as_date(node: exp.Expr, _: object) -> exp.Expr | None:

@@ -16,7 +16,9 @@ from tableagent.engine.tokens import (
     words_at,
 )
 
-_LABEL = re.compile(r"(?:[qa]\d*|sql\d*|question|answer|explanation|note)\s*:\s", re.IGNORECASE)
+_LABEL = re.compile(
+    r"(?:[qa]\d*|sql\d*|question|answer|explanation|note)\s*:\s|q\d+:?\s*$|\x22{3}", re.IGNORECASE
+)
 _PAPER_CALL = re.compile(r"""(["'])\s*(map|ans)\s*@(.*)\1""", re.DOTALL | re.IGNORECASE)
 _QUANTITY = re.compile(
     r"\d{4}-\d\d-\d\d|\d+(?::\d\d)+(?:\.\d+)?|[$€£][\d.]+(?:,\d{3})*|[\d.]+(?:%|[a-df-zA-DF-Z]\w*)"

@@ -1,0 +1,161 @@
+"""No program changes anything, reaches beyond its tables, runs away, or crashes the engine."""
+
+import random
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from programs import SHOPS, Calls
+
+from tableagent.engine.tokens import lex
+from tableagent.errors import CancelledError, ProgramError, TableAgentError
+from tableagent.limits import Deadline, Limits
+
+DOUBLINGS = ", ".join(f"t{n + 1} AS (SELECT s || s AS s FROM t{n})" for n in range(40))
+ALIASES = ", ".join(f"a{n} + a{n} AS a{n + 1}" for n in range(40))
+ENDLESS = "WITH RECURSIVE r(s) AS (SELECT {} UNION ALL SELECT {} FROM r) SELECT MAX(s) FROM r"
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        "DELETE FROM w",
+        "SELECT 1; DROP TABLE shops",
+        "SELECT 1; SELECT 2",
+        "WITH x AS (DELETE FROM shops RETURNING *) SELECT * FROM x",
+        "WITH x AS (SELECT 1) INSERT INTO shops SELECT * FROM x",
+        "SELECT * INTO z FROM w",
+        "SELECT * FROM w FOR UPDATE",
+        "SET threads = 8",
+        "PRAGMA database_list",
+        "COPY w TO '{folder}/out.csv'",
+        "ATTACH '{folder}/out.db'",
+        "SELECT * FROM '{folder}/secret.csv'",
+        "SELECT word FROM '{folder}/secret.csv'",
+        "SELECT * FROM read_csv('{folder}/secret.csv')",
+        "SELECT * FROM w, LATERAL read_text('{folder}/secret.csv')",
+        "SELECT * FROM query('SELECT 1')",
+        "SELECT * FROM duckdb_settings()",
+        "SELECT * FROM duckdb_tables",
+        "SELECT * FROM information_schema.tables",
+        "SELECT current_setting('threads'), getenv('HOME')",
+        "SELECT main.lower(Shop) FROM w",
+        "SELECT COLUMNS('.*') FROM w",
+        "SELECT * FROM (DESCRIBE w)",
+        "SELECT Shop FROM w ORDER BY random()",
+        "SELECT date_part('x) FROM w --', Opened) FROM w",
+        "SELECT date_trunc('day'' || ''', Opened) FROM w",
+    ],
+)
+def test_forbidden(shops, tmp_path, program):
+    (tmp_path / "secret.csv").write_text("word\nswordfish\n")
+    with pytest.raises(ProgramError) as refusal:
+        shops(program.format(folder=tmp_path))
+    assert "query failed" not in str(refusal.value), "only the database stopped it"
+    assert [file.name for file in tmp_path.iterdir()] == ["secret.csv"]
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        "SELECT repeat('x', 2000000000)",
+        "SELECT repeat('x', Sale * 100000000) FROM w",
+        "SELECT repeat(repeat(repeat('x', 999), 999), 999)",
+        "SELECT lpad(Shop, 999999999, 'x') FROM w",
+        "SELECT printf('%999999999d', 1)",
+        "SELECT format('{:>{}}', 1, 999999999)",
+        "SELECT range(200000000)",
+        "SELECT * FROM unnest(range(200000000))",
+        "SELECT " + "replace(" * 12 + "'aa'" + ", 'a', 'aaaaaaaaaa')" * 12,
+        f"WITH t0 AS (SELECT Shop AS s FROM w), {DOUBLINGS} SELECT * FROM t40",
+        f"SELECT Sale AS a0, {ALIASES} FROM w",
+        ENDLESS.format("'x'", "s || s"),
+        ENDLESS.format("'x'", "replace(s, 'x', 'xx')"),
+        "SELECT string_agg(Shop, '') OVER () FROM w",
+        "SELECT " + "(" * 5000 + "1" + ")" * 5000,
+        "SELECT " + "NOT " * 4000 + "TRUE",
+        "SELECT " + "1 + " * 4000 + "1",
+        "SELECT " + "date(" * 19 + "," + ")" * 19,
+        "SELECT " + "'a" * 9000,
+        "SELECT 1" + " " * 1_000_000,
+    ],
+    ids=range(20),
+)
+def test_refused_before_it_runs(shops, monkeypatch, program):
+    monkeypatch.setattr(shops.engine.catalog.backend, "query", None)
+    with pytest.raises(ProgramError):
+        shops(program)
+
+
+@pytest.mark.parametrize(
+    ("program", "cause"),
+    [
+        (ENDLESS.format("1", "s + 1"), "ran past|memory"),
+        ("SELECT SUM(a.i * b.i) FROM range(1000000) a(i), range(1000000) b(i)", "ran past"),
+        ("SELECT i FROM range(2000000000) t(i) GROUP BY i ORDER BY COUNT(*)", "ran past|memory"),
+        ("SELECT string_agg(Shop) FROM w, range(5000)", "over 50,000 characters|ran past"),
+    ],
+)
+def test_a_runaway_is_stopped_and_the_engine_goes_on(load, program, cause):
+    run = load(Limits(query_seconds=1, query_megabytes=64), shops=SHOPS)
+    with pytest.raises(ProgramError, match=cause):
+        run(program)
+    assert run.values("SELECT COUNT(*) FROM w") == ["6"]
+
+
+def test_a_cancelled_question_runs_nothing(shops):
+    (deadline := Deadline()).cancel()
+    with pytest.raises(CancelledError):
+        shops("SELECT 1", deadline=deadline)
+
+
+def test_threads_share_an_engine(shops):
+    programs = [f"SELECT {n} + COUNT(*) FROM w WHERE City = 'lima'" for n in range(40)]
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(shops.rows, programs)) == [[[n + 3]] for n in range(40)]
+
+
+SEEDS = [
+    "SELECT Shop, MAX(Sale) FROM w WHERE City LIKE '%o%' ESCAPE '!' GROUP BY 1 ORDER BY 2 LIMIT 1",
+    'SELECT QA("map@Is it?"; `Shop`), top speed (km/h) FROM w WHERE Pos IN (\'1st\', 2) OR NOT Lap',
+    "WITH t(a) AS (SELECT Opened FROM w UNION SELECT NULL) SELECT * FROM t JOIN w ON a = Opened",
+    "SELECT CASE Pos WHEN 1 THEN Lap ELSE Opened - 1 END, CAST(Score AS INT) / 2 FROM w OFFSET 1",
+    "SELECT LAG(Sale, 1) OVER (PARTITION BY City ORDER BY Lap ROWS 2 PRECEDING) FROM w AS a",
+    "SELECT llm_ask('How?', Shop) - 1, COUNT(DISTINCT City) FILTER (WHERE Sale > '5') FROM w",
+    "SELECT 1 FROM w a WHERE EXISTS (SELECT * FROM w b WHERE llm_map('Is?', a.Shop, b.Sale))",
+    "SELECT SUBSTR(Score, INSTR(Score, '-')), strftime('%Y', Opened), date(Opened, '+1 day')",
+    "SELECT DISTINCT x FROM (VALUES (1), (2)) v(x), unnest([1]) WHERE x > ALL (SELECT 2019 FROM w)",
+    "SELECT string_agg(DISTINCT Shop, ',' ORDER BY Sale), arg_max(Shop, Lap), mode(Pos) FROM w",
+    "SELECT Shop FROM w WHERE Opened BETWEEN 2020 AND '2024' AND Sale = (SELECT Sale FROM w) + 1",
+]  # fmt: skip
+ODDITIES = [*"()*,.;'\"`-[]{}?$:@\\\0\ud800é", "1e999", "''", "NULL", "INTERVAL", "USING", "w.*"]
+ANSWERS = {"boolean": True, "number": 2.5, "date": "2024-03-01", "text": "a"}
+
+
+class Typed(Calls):
+    def _judge(self, verb, call, item):
+        return super()._judge(verb, call, item).replace(value=ANSWERS[call.kind])
+
+
+def mangled(chance):
+    tokens = [token.text for token in lex(chance.choice(SEEDS))]
+    donor = [token.text for token in lex(chance.choice(SEEDS))]
+    for _ in range(chance.choice([1, 1, 1, 2, 3])):
+        at, start = chance.randrange(len(tokens) + 1), chance.randrange(len(donor))
+        piece = donor[start : start + chance.choice([1, 1, 1, 2, 4, 6])]
+        graft = chance.choice([piece, piece, piece, [], [chance.choice(ODDITIES)]])
+        tokens[at : at + chance.choice([0, 1, 1, 1, len(piece)])] = graft
+    return " ".join(tokens)
+
+
+def test_only_our_own_errors_escape(shops):
+    chance, ran = random.Random(0), 0
+    for _ in range(1500):
+        program = mangled(chance)
+        try:
+            shops(program, Typed(lambda *_: None))
+            ran += 1
+        except TableAgentError as error:
+            assert "too odd" not in str(error), program
+            assert not re.search(r"\n|\b[tq]\d+\.", str(error)), program
+    assert ran > 50
