@@ -82,6 +82,10 @@ def test_an_unclosed_quote_loses_no_rows(load):
     assert sum(load("a,n\n" + "x,1\n" * 500 + '"y,1\n' + "z,1\n" * 500)["n"]) == 1001
 
 
+def test_a_column_filled_only_in_the_total_row(load):
+    assert load("a,n,m\nx,1,\ny,2,\nTotal,3,4\n").rows == [["x", 1, None], ["y", 2, None]]
+
+
 def test_short_rows_beside_quoted_line_breaks(load):
     text = "a,b\n" + '"x\ny",1\n' * 2000 + "z\n" + '"x\ny",1\n' * 100
     assert len(load(text).rows) == 2101

@@ -71,6 +71,11 @@ class Survey:
 
     def conversion(self, typing: Typing) -> tuple[str, str]:
         """SQL for most cells' values, and a query for the cells that it gets wrong, with theirs."""
+        # Without its total rows, a nearly empty column may have another type than was surveyed.
+        if self.packing and not self.packing.agrees(typing):
+            self.cell, self.packing = self.packing.written, None
+        if self._shortcut and self._shortcut not in shortcuts(self.evidence(self.counts), typing):
+            self._shortcut = None
         shortcut = trimmed_text() if self._unmerged else self._best(typing)
         known = self._known(typing, () if self._unmerged else self.seen)
         wrong = f"FROM ({known}) WHERE {shortcut.value('cell')} IS DISTINCT FROM value"
