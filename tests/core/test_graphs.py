@@ -159,6 +159,11 @@ def test_a_fact_whose_sql_fails_is_dropped(run):
     assert (answer.status, answer.usage.round_trips) == ("answered", 3)
 
 
+def test_a_blank_whose_sql_finds_nothing_stays_blank(run):
+    nothing = {**DATER, "parse": "1: SELECT units FROM w WHERE price > 500"}
+    assert [fact.text for fact in run("dater", by_role(**nothing)).trace.facts] == [None, None]
+
+
 def test_evidence_in_a_large_table_is_found_by_sql_with_its_own_row_ids(run, large):
     evidence = 'Columns: ["crate"]\nRows: SELECT * FROM w WHERE kg BETWEEN 4320 AND 4321'
     answer = run("dater", by_role(evidence=evidence, reason='Answer: ["C4321"]'), source=large)

@@ -51,6 +51,8 @@ def _run(program: str, context: Context) -> Candidate:
         return Candidate(program=program, error=str(error))
     if execution.doubts:
         return Candidate(program=program, error=" ".join(execution.doubts))
+    if not execution.result.values:
+        return Candidate(program=program, error="It found nothing.")
     if len(describe(execution.result)) > LONGEST_VALUE:
         return Candidate(program=program, error="The result is too long to fill a blank.")
     return Candidate(program=program, execution=execution)
