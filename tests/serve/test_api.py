@@ -1,3 +1,4 @@
+import gc
 import gzip
 import http.client
 import json
@@ -15,6 +16,7 @@ from tableagent.graphs import sql
 from tableagent.serve import relay, uploads
 from tableagent.serve.settings import Capacity
 from tableagent.serve.shelf import MemoryShelf
+from tableagent.tables.duck import DuckBackend
 from tableagent.testing import ScriptedModel
 
 COUNT = "SELECT COUNT(*) FROM w"
@@ -201,6 +203,8 @@ def test_a_doubt_is_settled_by_reading_again(start, visit):
     assert run(client, month).status_code == 400
     client.put("/api/reading", json={"date_order": "dmy"})
     assert run(client, month).json()["values"] == ["2"]
+    client.put("/api/files/log.csv", content=b"day,n\n05/06/2024,1\n07/08/2024,2\n")
+    assert run(client, month).status_code == 400
 
 
 @pytest.mark.parametrize(
@@ -238,6 +242,21 @@ def test_full_memory_refuses_until_idle_uploads_go(start, visit, monkeypatch):
     monkeypatch.setattr(uploads, "IDLE_SECONDS", 0)
     assert bob.put("/api/files/pets.csv", content=PETS).is_success
     assert ann.get("/api/tables").json()["files"] == []
+
+
+def test_replaced_and_removed_tables_are_freed(start, visit):
+    def databases():
+        return sum(type(each) is DuckBackend for each in gc.get_objects())
+
+    client = visit(start())
+    gc.collect()
+    before = databases()
+    for _ in range(3):
+        client.put("/api/files/pets.csv", content=PETS)
+        assert run(client).is_success
+    assert databases() == before + 1
+    client.delete("/api/files/pets.csv")
+    assert databases() == before
 
 
 def test_a_packed_upload_counts_at_its_full_size(start, visit):

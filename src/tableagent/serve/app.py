@@ -64,7 +64,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     async def sweep() -> None:
         while True:
             await asyncio.sleep(60)
-            await uploads.drop_idle()
+            await uploads.tidy()
 
     sweeper = asyncio.create_task(sweep())
     try:

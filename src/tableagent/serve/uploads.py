@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 import gzip
 import os
 import re
 import shutil
 import tempfile
 import time
+import weakref
 import zipfile
 import zlib
 from collections.abc import AsyncIterable, Mapping
@@ -20,7 +22,7 @@ from tableagent.agent import TableAgent
 from tableagent.errors import TableAgentError, TableError
 from tableagent.serve.refusals import Refusal
 from tableagent.serve.settings import MEGABYTE, Capacity
-from tableagent.tables import SUFFIXES, ReadOptions
+from tableagent.tables import SUFFIXES, Catalog, ReadOptions
 
 MOST_FILES = 20
 IDLE_SECONDS = 2 * 3600
@@ -38,12 +40,16 @@ class Holding:
 
 
 class Uploads:
-    """A change that fails leaves the visitor's tables as they were."""
+    """A change that fails leaves the visitor's tables as they were.
+
+    Reading options last only until the files change: they might quietly misread a new one.
+    """
 
     def __init__(self, agent: TableAgent, capacity: Capacity) -> None:
         self._agent = agent
         self._capacity = capacity
         self._holdings: dict[str, Holding] = {}
+        self._dropped: weakref.WeakSet[Catalog] = weakref.WeakSet()
         self._folder = tempfile.TemporaryDirectory(prefix="tableagent-uploads-")
         # Reading takes more memory than holding, so visitors take turns at it.
         self._changing = asyncio.Lock()
@@ -58,7 +64,7 @@ class Uploads:
         path = Path(tempfile.mkdtemp(dir=self._folder.name), name)
         try:
             await _receive(content, path)
-            await self._change(visitor, {name: path})
+            await self._change(visitor, {name: path}, {})
         except BaseException:
             shutil.rmtree(path.parent, ignore_errors=True)
             raise
@@ -66,17 +72,21 @@ class Uploads:
     async def remove(self, visitor: str, name: str) -> None:
         if name not in self._required(visitor).files:
             raise Refusal(404, "You have uploaded no such file.")
-        await self._change(visitor, {name: None})
+        await self._change(visitor, {name: None}, {})
 
     async def read_again(self, visitor: str, reading: ReadOptions) -> None:
         self._required(visitor)
         await self._change(visitor, {}, reading)
 
-    async def drop_idle(self) -> None:
+    async def tidy(self) -> None:
+        """Drop idle uploads, and free the tables that neither a visitor nor a question holds."""
         async with self._changing:
-            for visitor, holding in list(self._holdings.items()):
-                if time.monotonic() - holding.used > IDLE_SECONDS:
-                    self._hold(visitor, None)
+            stale = time.monotonic() - IDLE_SECONDS
+            for visitor in [name for name, each in self._holdings.items() if each.used < stale]:
+                self._hold(visitor, None)
+            # Only the collector frees them, and it can't tell that they are large.
+            if self._dropped:
+                gc.collect()
 
     def close(self) -> None:
         self._holdings.clear()
@@ -88,19 +98,19 @@ class Uploads:
         raise Refusal(404, "You have uploaded no files, or they were idle too long.")
 
     async def _change(
-        self, visitor: str, changes: Mapping[str, Path | None], reading: ReadOptions | None = None
+        self, visitor: str, changes: Mapping[str, Path | None], reading: ReadOptions
     ) -> None:
-        await self.drop_idle()
+        await self.tidy()
         async with self._changing:
             old = self.of(visitor)
             files = {
                 n: path for n, path in {**(old.files if old else {}), **changes}.items() if path
             }
-            if reading is None:
-                reading = old.reading if old else {}
             others = sum(each.nbytes for each in self._holdings.values() if each is not old)
             new = await asyncio.to_thread(self._read, files, reading, others) if files else None
             self._hold(visitor, new)
+            del old
+        await self.tidy()
 
     def _read(self, files: Mapping[str, Path], reading: ReadOptions, others: int) -> Holding:
         size, most = sum(path.stat().st_size for path in files.values()), self._capacity
@@ -128,8 +138,8 @@ class Uploads:
             raise Refusal(507, f"The server's {most} MB for uploaded tables have no room for that.")
 
     def _hold(self, visitor: str, new: Holding | None) -> None:
-        # The old tables aren't closed, as a question may be using them. They go when it ends.
-        old = self._holdings.pop(visitor, None)
+        if old := self._holdings.pop(visitor, None):
+            self._dropped.add(old.agent.catalog)  # A question may still be using it.
         if new:
             self._holdings[visitor] = new
         for path in {*(old.files.values() if old else ())} - {*(new.files.values() if new else ())}:

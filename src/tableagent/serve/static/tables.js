@@ -42,7 +42,9 @@ async function upload(files) {
 
 function readAgain({ target }) {
   const reading = JSON.parse($("[data-options]").dataset.options);
-  const value = (target.type === "number" && target.value ? Number(target.value) : target.value);
+  const value = target.type === "number" && target.value ? Number(target.value) : target.value;
+  // These two may change which columns there are.
+  if (["header_row", "sheet"].includes(target.name)) delete reading.types;
   if (target.dataset.column) reading.types = { ...reading.types, [target.dataset.column]: value };
   else reading[target.name] = value === "" ? null : value;
   return change("Reading again…", "api/reading", { method: "PUT", json: reading });
