@@ -43,6 +43,8 @@ PAIRS = [
     ("operator_spelling", "SELECT Shop FROM w WHERE contains(City, 'sao')", "SELECT Shop FROM w WHERE (City LIKE '%sao%')", ["Aster"]),
     ("integer_division", "SELECT Sale / 10 * 10 FROM w WHERE Sale = 11", "SELECT FLOOR(Sale / 10) * 10 FROM w WHERE Sale = 11", ["10"]),
     ("simple_case", "SELECT SUM(CASE City WHEN 'lima' THEN 1 END) FROM w", "SELECT SUM(CASE WHEN City = 'Lima' THEN 1 END) FROM w", ["3"]),
+    ("row_value", "SELECT Shop FROM w WHERE (City, Sale) = ('oslo', 2)", "SELECT Shop FROM w WHERE ((City = 'Oslo') AND (Sale = 2))", ["Birch"]),
+    ("row_value", "SELECT Shop FROM w WHERE (City, Sale) IN (SELECT City, MAX(Sale) FROM w GROUP BY 1)", "SELECT Shop FROM w WHERE EXISTS(SELECT 1 FROM (SELECT City, MAX(Sale) FROM w GROUP BY 1) AS listed(row_value_0, row_value_1) WHERE ((City = row_value_0) AND (Sale = row_value_1)))", ["Aster", "Cedar", "Elm"]),
     ("aggregate_in_where", "SELECT City FROM w WHERE COUNT(*) > 2 GROUP BY City", "SELECT City FROM w GROUP BY City HAVING COUNT(*) > 2", ["Lima"]),
     ("aggregate_in_where", "SELECT Shop FROM w WHERE Sale = MAX(Sale)", "SELECT Shop FROM w WHERE Sale = (SELECT MAX(Sale) FROM w)", ["Cedar"]),
     ("nested_aggregate", "SELECT MAX(COUNT(*)) FROM w GROUP BY City", "SELECT MAX(n) FROM (SELECT COUNT(*) AS n FROM w GROUP BY City)", ["3"]),

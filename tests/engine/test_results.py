@@ -90,6 +90,7 @@ def test_a_blank_is_neither_least_nor_greatest(medals, way, nation):
         ("SELECT nation FROM w ORDER BY gold DESC LIMIT 1 OFFSET 1", "tie"),
         ("SELECT nation, MAX(gold) FROM w", "tie on `gold`"),
         ("SELECT nation, COUNT(*) FROM w", "differ in `nation`"),
+        ("SELECT gold FROM w GROUP BY 1 ORDER BY MAX(city) DESC LIMIT 1", "the blanks of `gold`"),
         ("SELECT MODE(city) FROM w", "tie"),
         ("SELECT city FROM (SELECT * FROM w ORDER BY gold DESC LIMIT 1)", "tie"),
         ("SELECT city FROM w WHERE nation = (SELECT nation FROM w WHERE gold = 4)", "Several rows"),

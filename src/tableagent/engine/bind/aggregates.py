@@ -194,6 +194,8 @@ def _pick(node: exp.Expr, argument: exp.Expr, cell: Bound, fold: Fold, keys: lis
         return Bound(low, cell.kind, unit=cell.unit, size=cell.size)
     value, written = cell.value, cell.written
     doubt = f"The rows of a group differ in {brief(argument)}, and the first was taken."
+    if keys:
+        doubt = f"{brief(node)} hides a tie."
     if isinstance(node, (exp.ArgMax, exp.ArgMin)):
         by = fold.place.bind(node.expression)
         values = sort_keys(node.expression, by, fold.place.binder.reading)

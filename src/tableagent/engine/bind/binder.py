@@ -19,8 +19,8 @@ from tableagent.engine.bind.subqueries import is_correlated
 from tableagent.engine.bind.tables import table_rows
 from tableagent.engine.holes import innermost_keys
 from tableagent.engine.kinds import kind_of
-from tableagent.engine.names import Scope, Source, field_of, projections, signature
-from tableagent.engine.plan import Block, Bound, Cte, Key, Probe, aliased
+from tableagent.engine.names import Scope, Source, defined, field_of, projections, signature
+from tableagent.engine.plan import Block, Bound, Cte, Flag, Key, Probe, aliased
 from tableagent.engine.reading import Reading
 from tableagent.engine.repairs.grouping import group_keys
 from tableagent.engine.trees import brief, constant, inner_query
@@ -191,8 +191,12 @@ class Binder(Expressions):
             keys += [trees.cast(v, "TEXT") if isinstance(v, exp.Literal) else v for v in values]
         block.group = keys
         block.position = relations.folded_position(rows, keys) if keys else []
-        if len(keys) == 1 and select.args.get("order") and select.args.get("limit"):
-            block.position.insert(0, Key(trees.is_null(keys[0])))
+        limit = select.args.get("limit")
+        if len(keys) == 1 and select.args.get("order") and limit:
+            # The rows with no value are no category, so they lose a tie and can't simply win.
+            block.position.insert(0, Key(is_blank := trees.is_null(keys[0])))
+            doubt = f"The group that ranks first is the blanks of {brief(defined(key))}."
+            block.flags += [Flag(is_blank, doubt)] * (limit.expression == constant(1))
         return place._replace(groups=groups, rows=rows)
 
     def _distinct(self, block: Block, select: exp.Expr) -> Block:

@@ -86,6 +86,6 @@ def _binder_for(node: exp.Expr) -> Bind:
         return bind
     if isinstance(node, exp.AggFunc):
         return aggregates.aggregate
-    if type(node) in functions.ALLOWED or isinstance(node, exp.Tuple):
+    if type(node) in functions.ALLOWED:
         return scalars.function
     raise ProgramError(f"{brief(node.parent or node)} has {brief(node)} where a value should be.")

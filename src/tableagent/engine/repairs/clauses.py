@@ -2,10 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from sqlglot import exp
 
 from tableagent.engine.reading import Reading
-from tableagent.engine.trees import aggregates, bare, binary, chain, constant, own_nodes, terms
+from tableagent.engine.trees import (
+    aggregates,
+    bare,
+    binary,
+    chain,
+    closed,
+    constant,
+    own_nodes,
+    terms,
+)
 
 
 def simple_case(node: exp.Expr, _: object) -> exp.Expr | None:
@@ -126,3 +137,25 @@ def nested_aggregate(node: exp.Expr, _: object) -> exp.Expr | None:
     output = node.expressions[0].copy()
     bare(output).set("this", exp.column("n"))
     return exp.Select(expressions=[output], from_=exp.From(this=groups.subquery()))
+
+
+def row_value(node: exp.Expr, _: object) -> exp.Expr | None:
+    """(a, b) = (1, 2) -> a = 1 AND b = 2, and (a, b) IN (SELECT ...) -> EXISTS (SELECT ...)."""
+    if not isinstance(node, (exp.EQ, exp.In)) or not isinstance(node.this, exp.Tuple):
+        return None
+    cells = node.this.expressions
+
+    def equal_to(others: Sequence[exp.Expr]) -> exp.Expr:
+        pairs = zip(cells, others, strict=True)
+        return closed(chain(exp.And, (binary(exp.EQ, a.copy(), b.copy()) for a, b in pairs)))
+
+    if cells and (query := node.args.get("query")):
+        names = [exp.to_identifier(f"row_value_{number}") for number in range(len(cells))]
+        rows = query.copy()
+        rows.set("alias", exp.TableAlias(this=exp.to_identifier("listed"), columns=names))
+        test = equal_to([exp.column(name.name) for name in names])
+        return exp.Exists(this=exp.select("1").from_(rows).where(test))
+    listed = node.expressions or [node.expression]
+    if not cells or not all(row and len(row.expressions) == len(cells) for row in listed):
+        return None
+    return closed(chain(exp.Or, (equal_to(row.expressions) for row in listed)))

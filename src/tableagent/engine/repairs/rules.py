@@ -25,6 +25,7 @@ BEFORE_NAMES: Sequence[Rule] = (
     dialects.operator_spelling,
     dialects.integer_division,
     clauses.simple_case,
+    clauses.row_value,
     clauses.aggregate_in_where,
     clauses.nested_aggregate,
     clauses.window_in_where,
