@@ -1,4 +1,4 @@
-"""What `auto` means for a small model: search the programs that the tables allow, and weigh them."""
+"""What `auto` means for a small model: search the programs that the tables allow."""
 
 from tableagent.nodes import Execute, Reason
 from tableagent.nodes.conditions import needs_sentence

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, ClassVar
@@ -21,7 +21,7 @@ from tableagent.models.local.runtime import Runtime, load_runtime, shared_length
 from tableagent.models.local.search import Search
 from tableagent.models.local.vocabulary import Vocabulary
 
-DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM3-3B"
 
 _ROLES = {"human": "user", "ai": "assistant"}
 _MOST_TOKENS = 8192
@@ -35,6 +35,7 @@ class LocalChatModel(BaseChatModel):
 
     - `grammar`: a Lark grammar that every reply must match;
     - `beam`: return up to `n` of the likeliest distinct replies instead of samples;
+    - `ignore`: words never to write, and whose absence shouldn't lower a reply's probability;
     - `fixed_prefix`: every message but the last is the same each time and holds no user data, so
       the work of reading them may be kept on disk.
     """
@@ -98,6 +99,7 @@ class LocalChatModel(BaseChatModel):
         deadline: Deadline | None = None,
         grammar: str | None = None,
         beam: bool = False,
+        ignore: Sequence[str] = (),
         fixed_prefix: bool = False,
         **_: Any,
     ) -> ChatResult:
@@ -116,9 +118,8 @@ class LocalChatModel(BaseChatModel):
             if fixed_prefix:
                 blank = vocabulary.encode([*turns[:-1], {**turns[-1], "content": ""}])
                 fixed = shared_length(prompt[:-1], blank)
-            search = Search(
-                runtime, vocabulary, n, temperature, min(max_tokens, room), stop or (), beam
-            )
+            longest, ignored = min(max_tokens, room), vocabulary.single_tokens(ignore)
+            search = Search(runtime, vocabulary, n, temperature, longest, stop or (), beam, ignored)
             matcher = vocabulary.matcher(grammar) if grammar else None
             branches = search.run(prompt, fixed, matcher, deadline)
 

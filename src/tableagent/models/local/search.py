@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,8 +15,10 @@ from tableagent.limits import Deadline
 from tableagent.models.local.runtime import Logits, Runtime
 from tableagent.models.local.vocabulary import Vocabulary
 
-_BEAM_RATIO = math.log(25)
+_BEAM_RATIO = math.log(12)
 """A branch this many times less likely than the best is not worth its place in the batch."""
+_LONG_SHOT = math.log(0.012)
+"""Below this, only the best branch goes on: a lost model would otherwise cost the most time."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,8 @@ class Search:
     stop: Sequence[str]
     beam: bool
     """Find the likeliest distinct replies instead of sampling."""
+    ignored: Sequence[int] = ()
+    """Tokens whose probability is shared among the others."""
 
     def run(self, prompt: list[int], fixed: int, matcher: Any, deadline: Deadline) -> list[Branch]:
         opening = _forced(matcher) if matcher else []
@@ -46,49 +51,46 @@ class Search:
         live = [Branch(tuple(opening), 0, 1 if self.beam else self.replies, matcher)]
         done: list[Branch] = []
         while True:
-            moves = [
-                (parent, *move)
-                for parent, branch in enumerate(live)
-                for move in self._moves(branch, logits[parent])
-            ]
-            if self.beam:
-                floor = self._floor(done, [logprob for _, _, logprob, _ in moves])
-                moves = [move for move in moves if move[2] >= floor]
-                moves = sorted(moves, key=lambda move: -move[2])[: self.replies]
             growing = []
-            for parent, token, logprob, samples in moves:
-                child = self._follow(replace(live[parent], logprob=logprob, samples=samples), token)
-                if child.finished or len(child.tokens) >= self.max_tokens:
-                    done.append(child)
-                else:
-                    growing.append((parent, child))
+            for parent, branch in enumerate(live):
+                for child in self._children(branch, logits[parent]):
+                    if child.finished or len(child.tokens) >= self.max_tokens:
+                        done.append(child)
+                    else:
+                        growing.append((parent, child))
+            if self.beam:
+                done = self._merged(done)
+                floor = self._floor([*done, *(child for _, child in growing)])
+                done = [branch for branch in done if branch.logprob >= floor]
+                growing = [each for each in growing if each[1].logprob >= floor][: self.replies]
             if not growing:
                 break
             deadline.check()
             runs = [child.tokens[len(live[parent].tokens) :] for parent, child in growing]
             logits = self.runtime.advance([parent for parent, _ in growing], runs)
             live = [child for _, child in growing]
-        done = self._merged(done) if self.beam else done
         done.sort(key=lambda branch: -branch.logprob)
         return [branch for branch in done for _ in range(branch.samples)][: self.replies]
 
     def text(self, branch: Branch) -> str:
         text = self.vocabulary.decode(branch.tokens)
-        for stop in self.stop:
-            text = text.partition(stop)[0]
-        return text
+        if not self.stop:
+            return text
+        stops = "|".join(map(re.escape, self.stop))
+        # Inside a grammar, what would be a stop can be part of a quoted value.
+        return re.split(f"(?:{stops})+$" if branch.matcher else stops, text)[0]
 
-    def _moves(self, branch: Branch, logits: Logits) -> Iterator[tuple[int, float, int]]:
-        """Each next token to try, with the log-probability and the samples that it would carry."""
+    def _children(self, branch: Branch, logits: Logits) -> Iterator[Branch]:
+        logits[list(self.ignored)] = -np.inf
         logprobs = _normalise(logits)[: self.vocabulary.size]
         tokens = np.arange(len(logprobs))
-        if branch.matcher is not None:
+        if branch.matcher:
             allowed = np.frombuffer(branch.matcher.compute_logit_bias(), np.uint8)
             tokens = np.flatnonzero(allowed[: len(logprobs)])
         scores = logprobs[tokens]
         if self.beam:
-            best = np.argpartition(-scores, min(self.replies, len(scores)) - 1)[: self.replies]
-            counts = dict.fromkeys(best, 1)
+            # Wide enough to gather the several ways of ending one reply.
+            counts = dict.fromkeys(np.argsort(-scores)[: self.replies + 4], 1)
         elif self.temperature:
             odds = np.exp(_normalise(scores.astype(np.float64) / self.temperature))
             drawn = np.random.default_rng().multinomial(branch.samples, odds / odds.sum())
@@ -96,7 +98,22 @@ class Search:
         else:
             counts = {scores.argmax(): branch.samples}
         for index, samples in counts.items():
-            yield int(tokens[index]), branch.logprob + float(scores[index]), samples
+            child = replace(branch, logprob=branch.logprob + float(scores[index]), samples=samples)
+            yield self._follow(child, int(tokens[index]))
+
+    def _follow(self, branch: Branch, token: int) -> Branch:
+        """Take a token, and with it any that the grammar then leaves no choice about."""
+        if token in self.vocabulary.ends:
+            return replace(branch, finished=True)
+        run, matcher = [token], branch.matcher and branch.matcher.deep_copy()
+        if matcher:
+            matcher.consume_token(token)
+            run += _forced(matcher) if self.runtime.leaps else []
+        child = replace(branch, tokens=(*branch.tokens, *run), matcher=matcher)
+        stopped = bool(self.stop) and self.text(child) != self.vocabulary.decode(child.tokens)
+        if matcher:
+            stopped = matcher.is_stopped() or (stopped and matcher.is_accepting())
+        return replace(child, finished=stopped)
 
     def _merged(self, done: Sequence[Branch]) -> list[Branch]:
         """One text can be spelt in tokens in several ways, and their probabilities add up."""
@@ -107,26 +124,11 @@ class Search:
             by_text[text] = replace(branch, logprob=float(np.logaddexp(earlier, branch.logprob)))
         return list(by_text.values())
 
-    def _floor(self, done: Sequence[Branch], growing: Sequence[float]) -> float:
-        """The least log-probability that can still earn a place among the replies."""
-        finished = sorted((branch.logprob for branch in done), reverse=True)
-        last_place = finished[self.replies - 1 : self.replies]
-        return max([max([*finished, *growing]) - _BEAM_RATIO, *last_place])
-
-    def _follow(self, branch: Branch, token: int) -> Branch:
-        """Take a token, and with it any that the grammar then leaves no choice about."""
-        if token in self.vocabulary.ends:
-            return replace(branch, finished=True)
-        run, matcher, complete = [token], branch.matcher, False
-        if matcher is not None:
-            matcher = matcher.deep_copy()
-            matcher.consume_token(token)
-            run += _forced(matcher) if self.runtime.leaps else []
-            complete = matcher.is_stopped()
-        tokens = (*branch.tokens, *run)
-        text = self.vocabulary.decode(tokens) if self.stop else ""
-        finished = complete or any(stop in text for stop in self.stop)
-        return replace(branch, tokens=tokens, matcher=matcher, finished=finished)
+    def _floor(self, branches: Sequence[Branch]) -> float:
+        """The least log-probability that earns a place in the beam."""
+        best, *others = sorted((branch.logprob for branch in branches), reverse=True)
+        last_place = [best, *others][self.replies - 1 : self.replies]
+        return max([best - _BEAM_RATIO, min(best, _LONG_SHOT), *last_place])
 
 
 def _forced(matcher: Any) -> list[int]:

@@ -67,6 +67,11 @@ class Vocabulary:
     def decode(self, tokens: Sequence[int]) -> str:
         return str(self._tokenizer.decode(tokens))
 
+    def single_tokens(self, texts: Sequence[str]) -> list[int]:
+        """The tokens of those texts that are one token long."""
+        spelt = [self._tokenizer.encode(text, add_special_tokens=False).ids for text in texts]
+        return [tokens[0] for tokens in spelt if len(tokens) == 1]
+
     def matcher(self, grammar: str) -> Any:
         """A llguidance matcher, which says what tokens a Lark grammar allows next."""
         matcher = require("llguidance", extra="local").LLMatcher(self._trie, grammar, log_level=0)

@@ -3,66 +3,79 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+from tableagent.deciding.support import numbers_in
 from tableagent.nodes.small.sketch import Sketch, quote
 
+REFUSAL = "SELECT NULL"
+ENDINGS = (";", "\n")
+
 # The lexer never backtracks, so no keyword here may begin with another that fits the same place.
-_SQL = r"""
-query: "SELECT " "DISTINCT "? value (", " value){0,4} rest?
-check: "SELECT " condition rest?
+_QUERY = r"""
+query: "SELECT " "DISTINCT "? group_value rest
 rest: " FROM " source where? group? order? limit?
-where: " WHERE " condition
-group: " GROUP BY " value (", " value)? (" HAVING " condition)?
+where: " WHERE " row_condition
+group: " GROUP BY " row_value (", " row_value)? (" HAVING " group_condition)?
 order: " ORDER BY " key (", " key)?
-key: value (" DESC" | " ASC")?
+key: group_value (" DESC" | " ASC")?
 limit: " LIMIT " WHOLE (" OFFSET " WHOLE)?
+aggregate: "COUNT(" ("*" | "DISTINCT "? row_value) ")" | AGGREGATE row_value ")"
 
-condition: test ((" AND " | " OR ") test)*
-test: value COMPARE (value | DATE)
-    | value " BETWEEN " (value | DATE) " AND " (value | DATE)
-    | value (" IN (" | " NOT IN (") (query | NUMBER (", " NUMBER)*) ")"
-    | column (" IS NULL" | " IS NOT NULL")
-    | column (" LIKE " | " NOT LIKE ") PATTERN
-    | "(" query ")" EQUALS VALUE
-    | "(" condition ")"
-    | match
-
-value: term ((" + " | " - " | " * " | " / ") term)*
-term: column
-    | NUMBER
-    | "(" (query | value) ")"
-    | "COUNT(" ("*" | "DISTINCT "? value) ")"
-    | FUNCTION value ")"
-    | "CASE WHEN " condition " THEN " (value | WORD) " ELSE " (value | WORD) " END"
-
-FUNCTION: ("SUM" | "AVG" | "MIN" | "MAX" | "MEDIAN" | "ABS" | "LENGTH"
-    | "YEAR" | "QUARTER" | "MONTH" | "DAY" | "DAYNAME") "("
+AGGREGATE: ("SUM" | "AVG" | "MIN" | "MAX" | "MEDIAN") "("
+DATE_PART: ("YEAR" | "QUARTER" | "MONTH" | "DAY" | "DAYNAME") "("
 COMPARE: EQUALS | " > " | " < " | " >= " | " <= "
 EQUALS: " = " | " != "
 WHOLE: /[0-9]{1,6}/
-NUMBER: /-?[0-9]{1,15}(\.[0-9]{1,6})?/
-DATE: /'[0-9]{4}-[0-9]{2}-[0-9]{2}'/ | /'[0-9]{1,2}(:[0-9]{2}){1,2}(\.[0-9]{1,3})?'/
-PATTERN: /'[^'\n]{1,40}'/
-WORD: /'[^'\n]{1,30}'/
+MOMENT: /'[0-9]{4}-[0-9]{2}-[0-9]{2}'/ | /'[0-9]{1,2}(:[0-9]{2}){1,2}(\.[0-9]{1,3})?'/
+TEXT: /'[^'\n]{1,40}'/
+END: /[;\n]+/
 """
-REFUSAL = "SELECT NULL"
+# Written out for each level: a row, a group of rows, and a SELECT that has no FROM.
+_EXPRESSIONS = """
+@condition: @test ((" AND " | " OR ") @test)*
+@test: @value COMPARE (@value | MOMENT)
+    | @value " BETWEEN " (@value | MOMENT) " AND " (@value | MOMENT)
+    | @value (" IN (" | " NOT IN (") (query | NUMBER (", " NUMBER)*) ")"
+    | "(" query ")" (EQUALS VALUE | " LIKE " TEXT)
+    | "(" @condition ")"
+    | @special
+@value: @term ((" + " | " - " | " * " | " / ") @term)*
+@term: @leaf | NUMBER | "(" (query | @value) ")" | ("ABS(" | "LENGTH(") @value ")"
+    | "CASE WHEN " @condition " THEN " (@value | TEXT) " ELSE " (@value | TEXT) " END"
+"""
+_LEVELS = """
+row_leaf: column | date_part
+group_leaf: row_leaf | aggregate
+bare_leaf: NUMBER
+row_special: match | column (" IS NULL" | " IS NOT NULL" | (" LIKE " | " NOT LIKE ") TEXT)
+group_special: row_special | aggregate EQUALS VALUE
+bare_special: "EXISTS (" query ")"
+date_part: DATE_PART dated ")"
+"""
 
 
-def grammar(sketch: Sketch, *, verdict: bool) -> str:
-    """A Lark grammar for one query. With `verdict`, it must select a true or false."""
-    tables = _either(table.alias for table in sketch.tables)
+def grammar(sketch: Sketch, asked: str, *, verdict: bool, first: Sequence[str] = ()) -> str:
+    """A Lark grammar for one query that selects a `verdict`, or begins with a column of `first`."""
     columns = [column for table in sketch.tables for column in table.columns]
     joins = len(sketch.tables) > 1
     owner = '(TABLE ".")? ' if joins else ""
+    head = f"({owner}({_either(first)}) | date_part)" if first else "group_value"
+    selection = f'"NULL" | "DISTINCT "? {head} (", " group_value){{0,4}} rest'
+    if verdict:
+        selection = "group_condition rest | bare_condition"
+    elif not first:
+        selection += " | bare_value"
+    join = ' (" JOIN " TABLE " ON " column " = " column){0,2}' if joins else ""
+    dated = [column.alias for column in columns if column.kind in ("date", "timestamp")]
     rules = [
-        "start: check" if verdict else 'start: query | "SELECT " "NULL"',
-        'source: TABLE (" JOIN " TABLE " ON " column " = " column){0,2}'
-        if joins
-        else "source: TABLE",
+        f'start: "SELECT " ({selection}) END?',
+        f"source: TABLE{join}",
         f"column: {owner}COLUMN",
-        f"TABLE: {tables}",
+        f"dated: {owner}({_either(dated)})" if dated else "dated: column",
+        f"TABLE: {_either(table.alias for table in sketch.tables)}",
         f"COLUMN: {_either([*(column.alias for column in columns), *sketch.positions])}",
+        f"NUMBER: /-?({_numbers(asked)})(\\.0)?/",
     ]
     matches, values = [], []
     for number, column in enumerate(each for each in columns if each.literals):
@@ -72,9 +85,21 @@ def grammar(sketch: Sketch, *, verdict: bool) -> str:
         compare = "EQUALS" if column.kind == "text" else "COMPARE"
         matches.append(f"{owner}{_either([column.alias])} ({compare} {name} | {listed})")
         values.append(name)
-    rules.append(f"VALUE: {' | '.join(values) or 'DATE'}")
-    rules.append(f"match: {' | '.join(matches) or 'column EQUALS DATE'}")
-    return "\n".join(rules) + _SQL
+    rules.append(f"VALUE: {' | '.join(values) or 'MOMENT'}")
+    rules.append(f"match: {' | '.join(matches) or 'column EQUALS MOMENT'}")
+    levels = [_EXPRESSIONS.replace("@", level) for level in ("row_", "group_", "bare_")]
+    return "\n".join([*rules, _QUERY, *levels, _LEVELS])
+
+
+def _numbers(asked: str) -> str:
+    """Small numbers, and those that can come from the question: not ones copied from a cell."""
+    patterns = ["[0-9]{1,2}", "10+", "365", "3600", "0.[0-9]{1,2}"]
+    for number in sorted(numbers_in(asked)):
+        # A period's last year, a percentage, a price rise, and a figure such as 1.5k.
+        near = [number + step for step in (0, -1, 1, 9, 10, 99)]
+        patterns += [f"{each:f}" for each in (*near, number / 100, 1 + number / 100)]
+        patterns.append(f"{number:f}".replace(".", "") + "0+")
+    return "|".join(dict.fromkeys(patterns)).replace(".", r"\.")
 
 
 def _either(texts: Iterable[str]) -> str:

@@ -52,12 +52,14 @@ def find_links(question: str, columns: Mapping[str, Sequence[str]], known: str) 
     found = [
         link for name, values in columns.items() for link in _links(asked, name, values, usual)
     ]
-    found.sort(key=lambda link: (-len(set(link.phrase) - FILLER), -link.cover))
+    named = {name for name in columns if set(stems(name)) & set(asked) - FILLER}
+    found.sort(key=lambda it: (-len(set(it.phrase) - FILLER), -it.cover, it.column not in named))
     kept: list[Link] = []
     for link in found:
         rivals = [each for each in kept if set(link.phrase) - FILLER <= set(each.phrase)]
         # A name that stands whole in two columns, as home and away, could mean either.
-        if not rivals or (len(rivals) == 1 and link.cover == 1 and rivals[0].phrase == link.phrase):
+        twin = [each.phrase for each in rivals] == [link.phrase] and link.cover == 1
+        if not rivals or (twin and (link.column in named or rivals[0].column not in named)):
             kept.append(link)
     return sorted(kept[:_MOST_LINKS], key=lambda link: asked.index(link.phrase[0]))
 
@@ -70,7 +72,8 @@ def _links(
         cell = stems(value[:400])
         for phrase in _shared_phrases(asked, cell):
             cover = len(phrase) / len(cell)
-            if _telling(phrase, FILLER if cover == 1 else usual):
+            in_prose = len(phrase) == 1 and len(cell) > 6
+            if not in_prose and _telling(phrase, FILLER if cover == 1 else usual):
                 covers.setdefault(phrase, {})[value] = cover
     for phrase, cells in covers.items():
         whole = [value for value, cover in cells.items() if cover == 1]
@@ -82,8 +85,9 @@ def _shared_phrases(asked: list[str], cell: list[str]) -> Iterator[tuple[str, ..
     if set(spelt) <= set(asked) and spelt:
         yield tuple(spelt)  # In any order, as dates and names are written both ways.
     elif not set(spelt).isdisjoint(asked):
-        match = SequenceMatcher(None, asked, spelt, autojunk=False).find_longest_match()
-        yield tuple(asked[match.a : match.a + match.size])
+        for words_of_cell in (spelt, [*spelt[1::-1], *spelt[2:]]):  # June 10, or 10 June.
+            match = SequenceMatcher(None, asked, words_of_cell, autojunk=False).find_longest_match()
+            yield tuple(asked[match.a : match.a + match.size])
 
 
 def _alike(word: str, other: str) -> bool:

@@ -6,10 +6,12 @@ Every token that it reads costs a CPU time, and a long prompt confuses it more t
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from tableagent.deciding.wording import shorten
+from tableagent.nodes.small.intent import Intent
 from tableagent.nodes.small.links import Link, find_links, stems
 from tableagent.records import Kind
 from tableagent.tables import Catalog
@@ -51,7 +53,8 @@ class ColumnSketch:
 
     def line(self) -> str:
         shown, room = [], _SHOWN_CHARACTERS
-        for value in self.values[: 6 if self.kind == "text" else 2]:
+        telling = [value for value in self.values[:12] if any(map(str.isalnum, value))]
+        for value in (telling or self.values)[: 6 if self.kind == "text" else 2]:
             if room <= 0 or (len(shown) >= 3 and len(self.values) > 6):
                 break
             shown.append(self.spell(shorten(value, 40)))
@@ -61,7 +64,7 @@ class ColumnSketch:
         return f"{self.alias} {self.kind}{unit}: {', '.join(shown)}{about}"
 
     def _odd(self, value: str) -> bool:
-        return bool(self.column.misfits and re.search(r"\d\D{1,3}\d{1,2}\b|\d\s*[-–/]", value))
+        return bool(self.column.misfits and re.search(r"\d[^\d.,]+\d|\d, ", value))
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,7 @@ class TableSketch:
         about = self.table.description or self.table.title
         if self.alias == "w" != self.table.name:
             about = about or self.table.name
-        head = f"Table {self.alias}" + (f": {shorten(about)}" if about else "")
+        head = f"Table {self.alias}" + (f": {shorten(about, 90)}" if about else "")
         return "\n".join([head, *(column.line() for column in self.columns)])
 
 
@@ -93,10 +96,39 @@ class Sketch:
         values: dict[str, list[str]] = {}
         for column in (each for table in self.tables for each in table.columns):
             values.setdefault(column.alias, []).extend(column.values)
-        self.links = find_links(question, values, self.known)
+        self.links = [
+            link
+            for link in find_links(question, values, self.known)
+            if self._columns[link.column].kind == "text" or link.cover == 1 or _is_day(link)
+        ]
 
     def text(self) -> str:
         return "\n".join(table.text() for table in self.tables)
+
+    @property
+    def figures(self) -> set[str]:
+        return {each.column.name for each in self._columns.values() if each.kind == "number"}
+
+    @property
+    def categories(self) -> set[str]:
+        """The text columns in which a value has several rows."""
+        return {
+            each.column.name
+            for table in self.tables
+            for each in table.columns
+            if each.kind == "text"
+            and 3 * len(each.values) <= min(table.table.row_count or 0, _VALUES_ALLOWED)
+        }
+
+    def subjects(self, intent: Intent) -> list[str]:
+        """The columns that the answer must come from, if the question's form settles that."""
+        linked = Counter(link.column for link in self.links)
+        if intent.choice and (offered := [name for name, count in linked.items() if count > 1]):
+            return offered
+        if named := [name for name in self._columns if stems(name) in intent.nouns]:
+            return named
+        texts = [name for name, column in self._columns.items() if column.kind == "text"]
+        return texts if intent.person else list(self._columns) if intent.thing else []
 
     def condition(self, link: Link) -> str:
         """A link as the SQL that would select its cells."""
@@ -142,12 +174,18 @@ class Sketch:
 
     def _alias(self, name: str) -> str:
         """A name that needs no quotes, and that no keyword, being upper case, can equal."""
-        plain = name.lower().replace("#", " no ").replace("%", " percent ")
+        plain = name.lower().replace("#", " no ").replace("%", " percent ").replace("+/-", " diff ")
         base = "_".join(re.findall(r"[^\W_]+", plain))[:40] or "column"
         alias = base = f"_{base}" if base[0].isdigit() else base
         while self._names.setdefault(alias, name).lower() != name.lower():
             alias = f"{base}_{len(self._names)}" if alias == base else f"{alias}_"
         return alias
+
+
+def _is_day(link: Link) -> bool:
+    """A day and month single out a date. A month or year alone is for MONTH() and YEAR()."""
+    has_day = any(word.isdigit() and len(word) < 3 for word in link.phrase)
+    return has_day and len(link.phrase) > 1 and len(link.values) == 1
 
 
 def quote(value: str) -> str:

@@ -7,18 +7,29 @@ from dataclasses import dataclass
 
 from tableagent.context import Context
 from tableagent.deciding.conclusion import settle
+from tableagent.nodes.small.intent import Intent
+from tableagent.nodes.small.misgivings import Misgiving, about_result
+from tableagent.records import Candidate
 from tableagent.state import State
 from tableagent.stepping import Update
 
 
 @dataclass(frozen=True, kw_only=True)
 class WeighPrograms:
-    margin: float = 0.4
+    margin: float = 0.5
     """By how much probability an answer must lead the next to count as `answered`."""
 
     def __call__(self, state: State, context: Context) -> Update:
-        weighed = [
-            each.replace(weight=math.exp(each.logprob or 0) / self.margin)
-            for each in state["candidates"]
-        ]
-        return settle(state, 1, weighed)
+        return settle(state, 1, [self._weighed(each, state) for each in state["candidates"]])
+
+    def _weighed(self, candidate: Candidate, state: State) -> Candidate:
+        """One vote stands for the margin, so a lead of one vote settles the question."""
+        misgivings = [Misgiving(*each) for each in candidate.details.get("misgivings", [])]
+        if execution := candidate.execution:
+            if state["task"] == "answer":
+                question = state["question"]
+                misgivings += about_result(execution.result, question, Intent.of(question))
+            doubts = [*execution.doubts, *(each.reason for each in misgivings)]
+            execution = execution.replace(doubts=list(dict.fromkeys(doubts)))
+        odds = math.exp(candidate.logprob or 0) * math.prod(each.keeps for each in misgivings)
+        return candidate.replace(execution=execution, weight=odds / self.margin)

@@ -2,19 +2,28 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
+
+from sqlglot import exp, parse_one
+from sqlglot.errors import SqlglotError
 
 from tableagent.context import Context
 from tableagent.models.chat import Reply, Request
 from tableagent.models.replies import find_program
 from tableagent.nodes.asking import CUT_OFF
-from tableagent.nodes.small.grammar import REFUSAL, grammar
+from tableagent.nodes.small.grammar import ENDINGS, REFUSAL, grammar
+from tableagent.nodes.small.intent import Intent
+from tableagent.nodes.small.mending import MENDS
+from tableagent.nodes.small.misgivings import about_program
 from tableagent.nodes.small.sketch import Sketch
 from tableagent.records import Candidate
 from tableagent.state import State
 from tableagent.stepping import Update
 
 _TURNS_SHOWN = 2
+_WIDTH_PER_SAMPLE = 1 / 2
+"""Samples repeat themselves, and the programs of a search do not."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +38,8 @@ class SearchPrograms:
     def __call__(self, state: State, context: Context) -> Update:
         question, verify = state["question"], state["task"] == "verify"
         history = [turn for turn in state["history"][-_TURNS_SHOWN:] if turn.program]
-        sketch = Sketch(context.catalog, question)
+        sketch, intent = Sketch(context.catalog, question), Intent.of(question)
+        earlier, first = _conversation(state), sketch.subjects(intent)
         messages = context.prompts.render(
             "small_verify" if verify else "small_write",
             question=" ".join(question.split()),
@@ -39,18 +49,43 @@ class SearchPrograms:
             history=[(t.question, sketch.with_plain_names(t.program or "")) for t in history],
             examples=context.examples.nearest(question, state["task"], "sql", self.example_tokens),
         )
-        hints = {"grammar": grammar(sketch, verdict=verify), "beam": True, "fixed_prefix": True}
-        width = self.programs or context.effort.programs.samples
-        replies = context.chat.complete(Request(messages, width, max_tokens=120, hints=hints))
-        candidates = [_candidate(reply, sketch) for reply in replies]
+        hints = {
+            "grammar": grammar(sketch, f"{earlier} {question}", verdict=verify, first=first),
+            "beam": True,
+            "ignore": (" AS", " as"),
+            "fixed_prefix": True,
+        }
+        width = self.programs or math.ceil(context.effort.programs.samples * _WIDTH_PER_SAMPLE)
+        replies = context.chat.complete(
+            Request(messages, width, max_tokens=100, stop=ENDINGS, hints=hints)
+        )
+        candidates = [_candidate(reply, state, sketch, intent) for reply in replies]
         return {"candidates": candidates, "attempts": state["attempts"] + 1}
 
 
-def _candidate(reply: Reply, sketch: Sketch) -> Candidate:
+def _candidate(reply: Reply, state: State, sketch: Sketch, intent: Intent) -> Candidate:
     candidate = Candidate(logprob=reply.logprob)
     program = find_program(reply.text)
     if reply.truncated or program is None:
         return candidate.replace(error=CUT_OFF if reply.truncated else "The reply held no program.")
     if program == REFUSAL:
         return candidate.replace(refusal="The tables don't seem to hold what this asks for.")
-    return candidate.replace(program=sketch.with_real_names(program))
+    program = sketch.with_real_names(program)
+    try:
+        query = parse_one(program, read="duckdb", into=exp.Select)
+    except SqlglotError:
+        return candidate.replace(program=program)  # The engine says what is wrong with it.
+    written = query.copy()
+    for mend in MENDS:
+        mend(query, intent, sketch)
+    earlier = _conversation(state)
+    misgivings = [list(each) for each in about_program(query, state["question"], sketch, earlier)]
+    return candidate.replace(
+        program=program if query == written else query.sql("duckdb"),
+        details={"misgivings": misgivings} if misgivings else {},
+    )
+
+
+def _conversation(state: State) -> str:
+    turns = state["history"][-_TURNS_SHOWN:]
+    return " ".join(f"{turn.question} {turn.text[:200]} {turn.program or ''}" for turn in turns)

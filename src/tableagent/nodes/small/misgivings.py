@@ -1,0 +1,96 @@
+"""Signs that a program answers some other question than the one that was asked.
+
+Each check gives a reason to doubt, and what is left of the program's weight.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from tableagent.deciding.support import numbers_in
+from tableagent.nodes.small.intent import Intent
+from tableagent.nodes.small.links import FILLER, stems
+from tableagent.nodes.small.sketch import Sketch
+from tableagent.records import Result
+
+_NEGATION = re.compile(r"\b(not|no|never|without|other than|besides|except|excluding)\b|n't\b")
+_BY_TOTAL = re.compile(r"\b(most|fewest|least|best|worst|top|total)\b(?! (recent|expensive))")
+
+
+class Misgiving(NamedTuple):
+    reason: str
+    keeps: float
+
+
+def about_program(
+    query: exp.Select, question: str, sketch: Sketch, earlier: str
+) -> list[Misgiving]:
+    """`earlier` is the conversation so far, which a follow-up's program may draw on."""
+    return [
+        *_left_out(query, question, sketch),
+        *_made_up(query, f"{earlier} {question}", sketch),
+        *_misshapen(query, question.lower(), sketch),
+    ]
+
+
+def _left_out(query: exp.Select, question: str, sketch: Sketch) -> Iterator[Misgiving]:
+    literals = [each.name for each in query.find_all(exp.Literal)]
+    used = set(stems(" ".join([*literals, *(each.name for each in query.find_all(exp.Column))])))
+    known = set(stems(sketch.known))
+    for link in sketch.links:
+        spellings = set(link.phrase).union(*map(stems, link.values[:1])) - FILLER
+        if link.cover >= 0.5 and spellings.isdisjoint(used) and not set(link.phrase) <= known:
+            yield Misgiving(f"The program leaves out '{' '.join(link.phrase)}'.", 0.3)
+    stated = numbers_in(" ".join([*literals, sketch.known.replace("_", " ")]))
+    for number in sorted(numbers_in(question) - stated):
+        if number > 2 and not any(abs(number - each) == 1 for each in stated):
+            yield Misgiving(f"The program leaves out {number:f}.", 0.4)
+    negated = query.find(exp.NEQ, exp.Not, exp.Is, exp.LT, exp.LTE) or "NOT LIKE" in query.sql()
+    if _NEGATION.search(question.lower()) and not negated and "0" not in literals:
+        yield Misgiving("The program leaves out the question's negation.", 0.5)
+
+
+def _made_up(query: exp.Select, asked: str, sketch: Sketch) -> Iterator[Misgiving]:
+    named = set(
+        stems(" ".join([asked, *(value for each in sketch.links for value in each.values)]))
+    )
+    for each in query.find_all(exp.Literal):
+        compared = each.is_string and isinstance(each.parent, (exp.EQ, exp.NEQ, exp.In))
+        if compared and len(each.name) > 3 and named.isdisjoint(stems(each.name)):
+            yield Misgiving(f"The question doesn't name '{each.name}'.", 0.5)
+
+
+def _misshapen(query: exp.Select, question: str, sketch: Sketch) -> Iterator[Misgiving]:
+    first, *others = query.expressions
+    if not query.args.get("group"):
+        ranks = [each.this for each in query.find_all(exp.Ordered, exp.Max, exp.Min)]
+        by_row = any(each.name in sketch.figures for each in ranks)
+        if by_row and first.name in sketch.categories and _BY_TOTAL.search(question):
+            yield Misgiving(f"It ranks single rows, not the totals of each {first.name}.", 0.3)
+        if isinstance(first, exp.Column) and any(isinstance(o, (exp.Sum, exp.Avg)) for o in others):
+            yield Misgiving("It sets one row beside a figure for all of them.", 0.1)
+
+
+def about_result(result: Result, question: str, intent: Intent) -> Iterator[Misgiving]:
+    values, asked = result.values, set(stems(question))
+    if not values:
+        yield Misgiving("The program found nothing.", 0.05)
+        return
+    if values == ["0"]:
+        yield Misgiving("A wrong condition would also give 0.", 0.3)
+    repeated = [value for value in values if set(stems(value)) <= asked]
+    if intent.choice:
+        if len(set(values)) > 1 or asked.isdisjoint(stems(values[0])):
+            yield Misgiving("The answer isn't one of those offered.", 0.1)
+    elif repeated and result.kinds != ["number"] and len(repeated) == len(values):
+        yield Misgiving("The answer only repeats the question.", 0.1)
+    if intent.amount and not any(map(str.isdigit, "".join(values))):
+        yield Misgiving("The question asks for a number.", 0.05)
+    elif (intent.amount or intent.single) and not intent.several_parts and len(set(values)) > 1:
+        yield Misgiving("The question asks for one value.", 0.3)
+    if intent.yes_or_no and values[0].lower() not in ("yes", "no", "true", "false"):
+        yield Misgiving("The question asks for a yes or a no.", 0.2)

@@ -1,0 +1,234 @@
+"""The strategy for small models, with the search's replies and their probabilities scripted."""
+
+import math
+import re
+from pathlib import Path
+from typing import ClassVar
+
+import llguidance
+import pandas as pd
+import pytest
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage
+from langchain_core.outputs import ChatGeneration, ChatResult
+
+from tableagent import TableAgent
+
+TEAMS = pd.DataFrame(
+    {
+        "Team Name": ["Red Foxes", "Owls", "Millers", "O'Neill's XI"],
+        "Country": ["Norway", "Chile", "Norway", "Ireland"],
+        "Founded": ["3 May 1987", "10 June 1990", "21 May 1987", "14 March 2001"],
+        "2019": [7, 4, 9, 1],
+        "Order": [30, 20, 10, 5],
+    }
+)
+BYTES = llguidance.LLTokenizer("byte")
+
+
+class Searcher(BaseChatModel):
+    embedded: ClassVar[bool] = True
+    small: bool = True
+    odds: dict[str, float]
+    requests: list = []
+    _llm_type = "searcher"
+
+    def _generate(self, messages, stop=None, run_manager=None, **hints):
+        self.requests.append((messages, hints))
+        return ChatResult(
+            generations=[
+                ChatGeneration(message=AIMessage(text), generation_info={"logprob": math.log(p)})
+                for text, p in self.odds.items()
+            ]
+        )
+
+
+def ask(question, odds, tables=TEAMS, **options):
+    return TableAgent(tables, model=Searcher(odds=odds)).ask(question, **options)
+
+
+def request(question, tables=TEAMS, task="ask", **options):
+    model = Searcher(odds={"SELECT 1": 1})
+    getattr(TableAgent(tables, model=model), task)(question, **options)
+    return model.requests[0]
+
+
+def allows(hints, program):
+    matcher = llguidance.LLMatcher(BYTES, hints["grammar"], log_level=0)
+    assert not matcher.is_error(), matcher.get_error()
+    return matcher.consume_tokens(list(program.encode())) and matcher.is_accepting()
+
+
+@pytest.mark.parametrize(
+    ("program", "allowed"),
+    [
+        ("SELECT team_name FROM w ORDER BY _2019 DESC LIMIT 1;", True),
+        ("SELECT COUNT(*) FROM w WHERE country IN ('Norway', 'Chile') AND order > 5", True),
+        ("SELECT country FROM w WHERE team_name = 'O''Neill''s XI'", True),
+        ("SELECT country FROM w WHERE YEAR(founded) = 1987 OR founded > '2000-01-01'", True),
+        ("SELECT NULL", True),
+        ("SELECT coach FROM w", False),
+        ("SELECT order FROM w WHERE country = 'Peru'", False),
+        ("SELECT order FROM w WHERE country = 'Owls'", False),
+        ("SELECT country FROM w WHERE order = MAX(order)", False),
+        ("SELECT YEAR(order) FROM w", False),
+        ("SELECT country FROM w WHERE order > 4711", False),
+        ("SELECT country", False),
+        ("DELETE FROM w", False),
+    ],
+)
+def test_the_grammar_allows_only_real_columns_and_their_own_values(program, allowed):
+    assert allows(request("what was there in 1987?")[1], program) is allowed
+
+
+def test_a_choice_is_answered_from_the_column_that_holds_the_options():
+    _, hints = request("which is older, the owls or the millers?")
+    assert allows(hints, "SELECT team_name FROM w ORDER BY founded LIMIT 1")
+    assert not allows(hints, "SELECT MIN(founded) FROM w")
+
+
+def test_a_claim_must_be_tested_by_a_condition():
+    _, hints = request("Two teams are from Norway.", task="verify")
+    assert allows(hints, "SELECT COUNT(*) = 2 FROM w WHERE country = 'Norway'")
+    assert not allows(hints, "SELECT COUNT(*) FROM w")
+
+
+@pytest.mark.parametrize("name", ["small_write", "small_verify"])
+def test_every_example_in_the_prompts_fits_the_grammar_and_runs(name):
+    text = (Path(__file__).parents[2] / "prompts" / f"{name}.md").read_text()
+    cells = {}
+    for column, kind, shown in re.findall(r"^(\w+) (text|number|date)[^:]*: (.*)$", text, re.M):
+        found = re.findall(r"'([^']*)'", shown) or shown.split(", ")
+        found = ["1987-05-03", "May 10, 1987"] if kind == "date" else found
+        cells.setdefault(column, []).extend(found)
+    table = pd.DataFrame({column: (found * 6)[:6] for column, found in cells.items()})
+    programs = [each for each in re.findall(r"^SELECT .*", text, re.M) if "JOIN" not in each]
+    assert len(programs) > 12
+    for program in programs:
+        named = table[[column for column in table if column in program] or ["rank"]]
+        _, hints = request(
+            " ".join(re.findall(r"\d+", program)) + "?",
+            named,
+            "verify" if "verify" in name else "ask",
+        )
+        assert allows(hints, program), program
+        TableAgent(named).run(program)
+
+
+@pytest.mark.parametrize(
+    ("question", "links"),
+    [
+        ("how did the millrs do?", "team_name = 'Millers'"),
+        ("the best chilean side", "country = 'Chile'"),
+        ("did foxes beat the owl team?", "team_name = 'Red Foxes'; team_name = 'Owls'"),
+        ("who began on june 10th?", "founded = '10 June 1990'"),
+        ("who began in may 1987?", None),
+    ],
+)
+def test_the_cells_that_a_question_names_are_pointed_out(question, links):
+    messages, _ = request(question)
+    assert messages[-1].text.endswith(f"Q: {question} [{links}]" if links else question)
+
+
+def test_nothing_of_the_user_is_in_the_prefix_that_is_kept_on_disk():
+    first, hints = request("how many teams?")
+    second, _ = request("whose pet?", pd.DataFrame({"pet": ["Rex"], "owner": ["Ida"]}))
+    assert hints["fixed_prefix"]
+    assert first[:-1] == second[:-1]
+
+
+def test_a_wide_table_is_cut_to_the_columns_that_matter():
+    wide = pd.DataFrame({f"sensor {n}": [n, n + 1] for n in range(300)} | {"Humidity": [4, 5]})
+    messages, hints = request("what is the top humidity?", wide)
+    assert len(messages[-1].text) < 1200
+    assert allows(hints, "SELECT MAX(humidity) FROM w")
+
+
+def test_tables_can_be_joined_by_their_plain_names():
+    tables = {"teams": TEAMS, "Rates": pd.DataFrame({"country": ["Chile"], "Tax %": [19]})}
+    program = (
+        "SELECT tax_percent FROM teams JOIN rates ON teams.country = rates.country "
+        "WHERE team_name = 'Owls'"
+    )
+    assert allows(request("what tax do the owls pay?", tables)[1], program)
+    assert ask("what tax do the owls pay?", {program: 0.9}, tables).values == ["19"]
+
+
+def test_programs_that_agree_pool_their_probability():
+    answer = ask(
+        "what team did best in 2019?",
+        {
+            "SELECT team_name FROM w ORDER BY _2019 LIMIT 1": 0.1,
+            "SELECT team_name FROM w ORDER BY _2019 DESC LIMIT 1": 0.4,
+            "SELECT team_name FROM w WHERE _2019 = (SELECT MAX(_2019) FROM w)": 0.4,
+        },
+    )
+    assert (answer.status, answer.values) == ("answered", ["Millers"])
+    assert '"Team Name"' in answer.program
+
+
+def test_an_unlikely_program_is_unsure_even_without_a_rival():
+    assert ask("how many teams?", {"SELECT COUNT(*) FROM w": 0.9}).status == "answered"
+    assert ask("how many teams?", {"SELECT COUNT(*) FROM w": 0.2}).status == "unsure"
+
+
+@pytest.mark.parametrize(
+    ("question", "program", "reason"),
+    [
+        ("how many teams are from norway?", "SELECT COUNT(*) FROM w", "leaves out 'norway'"),
+        ("how many have an order over 15?", "SELECT COUNT(*) FROM w", "leaves out 15"),
+        ("how many from peru?", "SELECT COUNT(*) FROM w WHERE country = 'Chile'", "name 'Chile'"),
+        ("how many aren't from chile?", "SELECT COUNT(*) FROM w WHERE country = 'Chile'", "negat"),
+        ("how many teams?", "SELECT MIN(country) FROM w", "asks for a number"),
+        ("how many are big?", "SELECT COUNT(*) FROM w WHERE order > 99", "also give 0"),
+        ("who is near the owls?", "SELECT team_name FROM w WHERE team_name = 'Owls'", "repeats"),
+    ],
+)
+def test_a_program_that_misfits_its_question_is_unsure_however_likely(question, program, reason):
+    answer = ask(question, {program: 1})
+    assert answer.status == "unsure"
+    assert reason in " ".join(answer.notes)
+
+
+def test_a_program_that_fits_beats_a_likelier_one_that_does_not():
+    odds = {"SELECT COUNT(*) FROM w": 0.5, "SELECT COUNT(*) FROM w WHERE country = 'Norway'": 0.3}
+    assert ask("how many teams are from norway?", odds).values == ["2"]
+
+
+def test_the_measure_is_dropped_unless_it_is_asked_for():
+    odds = {"SELECT team_name, order FROM w ORDER BY order DESC LIMIT 1": 0.9}
+    assert ask("which team has the top order?", odds).values == ["Red Foxes"]
+    assert ask("which has the top order, and what is it?", odds).values == ["Red Foxes", "30"]
+
+
+def test_one_neighbour_is_taken_only_if_one_is_asked_for():
+    earlier = "row_id < (SELECT row_id FROM w WHERE team_name = 'Millers')"
+    odds = {f"SELECT team_name FROM w WHERE {earlier}": 0.9}
+    assert ask("which team is before the millers?", odds).values == ["Owls"]
+    assert ask("which teams are before the millers?", odds).values == ["Red Foxes", "Owls"]
+
+
+def test_the_model_may_decline():
+    assert ask("what is the weather?", {"SELECT NULL": 0.8}).status == "unanswerable"
+
+
+def test_a_follow_up_sees_the_earlier_program_in_plain_names():
+    first = ask("top team?", {"SELECT team_name FROM w ORDER BY _2019 DESC LIMIT 1": 0.9})
+    messages, _ = request("and the worst?", history=[first])
+    assert "Q: top team?\nSELECT team_name FROM w ORDER BY _2019 DESC" in messages[-1].text
+
+
+SALES = pd.DataFrame({"region": ["East", "West"] * 3, "units": [9, 5, 1, 5, 1, 5]})
+
+
+def test_the_figures_of_a_category_are_added_up():
+    odds = {"SELECT units FROM w WHERE region = 'East'": 0.9}
+    assert ask("how many units did the east sell?", odds, SALES).values == ["11"]
+    assert ask("list the east's units", odds, SALES).values == ["9", "1", "1"]
+
+
+def test_a_category_is_not_ranked_by_its_best_row():
+    by_row = {"SELECT region FROM w ORDER BY units DESC LIMIT 1": 0.6}
+    by_total = {"SELECT region FROM w GROUP BY region ORDER BY SUM(units) DESC LIMIT 1": 0.3}
+    assert ask("which region sold the most?", by_row, SALES).status == "unsure"
+    assert ask("which region sold the most?", by_row | by_total, SALES).values == ["West"]
