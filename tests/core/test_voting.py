@@ -128,6 +128,7 @@ def test_shortfall_is_the_fewest_samples_that_could_decide():
             "unanswerable",
             0,
         ),
+        ([Candidate(refusal="no"), Candidate(refusal="no"), said(1), said(2)], "unsure", 0.25),
         ([Candidate(error="no")], "unanswerable", 0),
     ],
 )

@@ -48,15 +48,20 @@ def _conclude(
 ) -> Conclusion:
     if not standings:
         return _without_votes(candidates)
-    best, *others = standings
+    cast = sum(standing.votes for standing in standings) or 1
+    best = standings[0]
+    agreed = decided and best.votes / cast >= LEAST_AGREEMENT - 1e-9
+    if not agreed:  # A contested refusal yields to the best result, which comes back as unsure.
+        with_results = {each.id for each in candidates if each.execution}
+        best = next((each for each in standings if each.candidates[0] in with_results), best)
+    others = [standing for standing in standings if standing is not best]
     backers = [each for each in candidates if each.id in best.candidates]
     winner = min(backers, key=_distrust)
     held_up = next((each for each in candidates if each.held_up), None)
     if held_up and not (winner.program and winner.execution and len(backers) > 1):
         # Whatever else was said would be a guess at what only the user can settle.
         return Conclusion(status="unanswerable", text=held_up.error or "", winner=held_up.id)
-    agreement = best.votes / (sum(standing.votes for standing in standings) or 1)
-    agreed = decided and agreement >= LEAST_AGREEMENT - 1e-9
+    agreement = best.votes / cast
     rivals = [f"{each.label} ({each.votes:.3g} to {best.votes:.3g})" for each in others]
     if winner.execution is None:
         text = winner.refusal or ""
