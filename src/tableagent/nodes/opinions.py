@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from decimal import Decimal
-from functools import cached_property
 from typing import Literal
 
 from tableagent.context import Context
@@ -17,7 +15,7 @@ from tableagent.models.replies import find_labelled, find_refusal, strip_thinkin
 from tableagent.nodes.asking import CUT_OFF
 from tableagent.records import Candidate, Execution, Result
 from tableagent.state import State
-from tableagent.tables import View
+from tableagent.tables import Catalog, View
 
 PART = "The model read only part of the table, and no program confirms its answer."
 UNEXECUTED = "The model worked this number out itself, and no program confirms it."
@@ -26,14 +24,17 @@ PART_COUNTED = "The model counted or added over part of the table, which says no
 _TALLYING = re.compile(r"\b(how many|count|number of|total|sum|average|mean|median)\b", re.I)
 
 
-@dataclass(frozen=True)
 class Opinions:
     """Reads the replies of a model that was shown `view`."""
 
-    method: Literal["reading", "reasoning"]
-    state: State
-    context: Context
-    view: View
+    def __init__(
+        self, method: Literal["reading", "reasoning"], state: State, context: Context, view: View
+    ) -> None:
+        self.method, self.state, self.view = method, state, view
+        # Evidence that the model picked from the whole table counts as having seen it.
+        self._saw_all = context.view(state).whole
+        self._executed = support.executed_values(state["candidates"], state["facts"])
+        self._cells = _shown_cells(view, context.catalog)
 
     def candidate(self, reply: Reply) -> Candidate:
         text = strip_thinking(reply.text)
@@ -85,21 +86,11 @@ class Opinions:
             details={"sentence": sentence, "numbers not in the table": [f"{n:f}" for n in loose]},
         )
 
-    @property
-    def _saw_all(self) -> bool:
-        """Evidence that the model picked from the whole table counts as having seen it."""
-        return self.context.view(self.state).whole
 
-    @cached_property
-    def _executed(self) -> list[str]:
-        return support.executed_values(self.state["candidates"], self.state["facts"])
-
-    @cached_property
-    def _cells(self) -> list[str]:
-        catalog = self.context.catalog
-        excerpts = [catalog.excerpt(cells) for cells in self.view.shown]
-        titles = [catalog.tables[excerpt.table].title or "" for excerpt in excerpts]
-        return titles + [cell for e in excerpts for row in (e.columns, *e.rows) for cell in row]
+def _shown_cells(view: View, catalog: Catalog) -> list[str]:
+    excerpts = [catalog.excerpt(cells) for cells in view.shown]
+    titles = [catalog.tables[excerpt.table].title or "" for excerpt in excerpts]
+    return titles + [cell for e in excerpts for row in (e.columns, *e.rows) for cell in row]
 
 
 def _with(candidate: Candidate, result: Result, doubts: list[str]) -> Candidate:
