@@ -1,5 +1,7 @@
 """A tiny reader, trained by the command from answers alone, at work."""
 
+import sqlite3
+from contextlib import closing
 from itertools import groupby
 
 import pandas as pd
@@ -80,6 +82,12 @@ def test_a_long_table_is_narrowed_by_the_question_and_says_so(agent):
     assert answer.trace.sources[0].row_ids == [2500]
     assert "of its 3,000 rows" in answer.notes[0]
     assert long.ask("How many farms grow rye?").status != "answered"
+
+
+def test_it_reads_a_database_table(agent, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "farms.sqlite")) as database:
+        FARMS.assign(tonnes=[95, 1234, 410, 77, 300]).to_sql("farms", database, index=False)
+    assert agent.with_tables(tmp_path / "farms.sqlite").ask(MOST).values == ["Dunmoor"]
 
 
 def test_a_follow_up_is_unsure_if_the_reader_never_learnt_them(agent):

@@ -83,6 +83,13 @@ def test_an_ambiguous_answer_is_taught_as_the_model_prefers(teach, belief, taugh
     )
 
 
+def test_a_cell_that_the_model_rules_out_is_still_taught(teach):
+    cells = torch.full((3, 7), -300.0, requires_grad=True)
+    logits = Logits(cells, torch.zeros(3), torch.zeros(4))
+    losses._selection_loss(logits, teach("Which?", ["Tor"]).targets, torch.ones(7)).backward()
+    assert cells.grad[0].tolist() == [0, -1, 0, 0, 0, 0, 0]
+
+
 def test_a_number_of_unknown_origin_pulls_the_expected_result_towards_it(teach):
     lesson = teach("How many farms are large?", ["5"])
     assert not len(lesson.targets.operators)

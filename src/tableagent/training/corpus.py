@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from typing import Any
 
 from tableagent.evaluation.cases import Case, conversations, sources_of
 from tableagent.limits import Deadline
@@ -22,7 +23,8 @@ class Corpus:
         self.lessons: list[Lesson] = []
         self.sheets: list[Sheet] = []
         """One for each table that a case is about."""
-        self._encoder, self._reading = encoder, reading
+        self._encoder = encoder
+        self._reading: dict[str, Any] = dict(reading)
 
     def read(self, cases: Sequence[Case]) -> Iterator[int]:
         """Add what can be learnt from the cases, yielding how many are done."""

@@ -62,7 +62,8 @@ class Loop:
         saved, before = time.monotonic(), 0
         for stage in stages:
             per_epoch = math.ceil(len(stage.lessons) / self._plan.batch_size)
-            total, epoch = per_epoch * stage.epochs, []
+            total = per_epoch * stage.epochs
+            epoch: list[list[Lesson]] = []
             for step in range(self._done - before, total):
                 if not epoch or step % per_epoch == 0:
                     seed = (self._plan.seed, before, step // per_epoch)

@@ -42,7 +42,11 @@ def _selection_loss(logits: Logits, targets: Targets, weights: Tensor) -> Tensor
     wanted = torch.as_tensor(targets.rows[:, : len(weights)]) * weights
     cells = logits.cells[targets.columns]
     taken, left = functional.logsigmoid(cells), functional.logsigmoid(-cells)
-    at_least_one = torch.log(-torch.expm1((left * wanted).sum(1).clamp(max=-1e-20)))
+    none = (left * wanted).sum(1)
+    # Where every cell is most unlikely, 1 - exp(none) underflows, and their sum is as good.
+    at_least_one = torch.where(
+        none < -1e-6, (-none.clamp(max=-1e-6).expm1()).log(), (taken + wanted.log()).logsumexp(1)
+    )
     right = torch.where(torch.as_tensor(targets.any_of), at_least_one, (taken * wanted).sum(1))
     exactly = right + (left * (weights - wanted)).sum(1)
     used = targets.operators == 0

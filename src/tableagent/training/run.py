@@ -84,7 +84,7 @@ def _claim(folder: Path) -> None:
 
 def _word_head(model: Any) -> nn.Module:
     """It scores words by their own embeddings, which it leaves as they are."""
-    head = TapasLMPredictionHead(model.config)
+    head = TapasLMPredictionHead(model.config)  # type: ignore[no-untyped-call]
     head.decoder.weight = model.get_input_embeddings().weight
     head.decoder.bias = head.bias
     return head

@@ -75,8 +75,9 @@ def start(base: str, layers: int | None, statements: bool) -> tuple[Any, Any]:
     kind = "TapasForSequenceClassification" if statements else "TapasForQuestionAnswering"
     settings: dict[str, Any] = {} if statements else dict(_QUESTIONS)
     settings["num_hidden_layers"] = layers or depth
-    transformers.logging.disable_progress_bar()
-    transformers.logging.set_verbosity_error()  # New heads and dropped layers are meant.
+    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    # It would warn of new heads and dropped layers, which are meant.
+    transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
     try:
         if config["model_type"] == "tapas":
             model = getattr(transformers, kind).from_pretrained(base, dtype="float32", **settings)
@@ -151,11 +152,11 @@ def _from_encoder(base: str, kind: Any, settings: dict[str, Any]) -> Any:
 def _tokenizer(base: str) -> Any:
     source = transformers.AutoTokenizer.from_pretrained(base)
     ids = source.get_vocab()
-    words = sorted(ids, key=ids.get)
-    spare = next((n for n, word in enumerate(words) if word.startswith("[unused")), None)
-    if spare is None and "[EMPTY]" not in ids:
+    words = sorted(ids, key=ids.__getitem__)
+    spare = ids.get("[EMPTY]") or next((ids[w] for w in words if w.startswith("[unused")), None)
+    if spare is None:
         raise ValueError("its vocabulary has no [unused] entry to stand for an empty cell.")
-    words[ids.get("[EMPTY]", spare)] = "[EMPTY]"
+    words[spare] = "[EMPTY]"
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "vocab.txt")
         file.write_text("\n".join(words) + "\n", encoding="utf-8")

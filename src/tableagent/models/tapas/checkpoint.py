@@ -29,7 +29,7 @@ class Checkpoint:
 
     @classmethod
     def load(cls, name: str, architecture: str) -> Checkpoint:
-        transformers.logging.disable_progress_bar()
+        transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
         model = getattr(transformers, architecture).from_pretrained(name, dtype=torch.float32)
         return cls(model.to(best_device()), transformers.TapasTokenizer.from_pretrained(name))
 

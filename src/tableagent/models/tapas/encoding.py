@@ -76,7 +76,7 @@ class Encoder:
         if self.hinted:  # The whole row, since a follow-up mostly asks for another of its cells.
             previous = {(column, row) for _, row in previous for column in columns}
         ids = [piece for piece, _ in lead]
-        types = [(0,) * 7] * len(ids)
+        types: list[tuple[int, ...]] = [(0,) * 7] * len(ids)
         flags = [flag for _, flag in lead]
 
         def add(pieces: Sequence[int], flag: int, *kinds: int) -> None:
@@ -176,7 +176,8 @@ class Encoder:
 def _numbers(question: str) -> list[tuple[float, float, bool]]:
     """The question's numbers and dates, each as (lowest, highest, whether it is a date)."""
     found = []
-    for value in (value for span in parse_text(question.lower()) for value in span.values):
+    spans = parse_text(question.lower())  # type: ignore[no-untyped-call]
+    for value in (value for span in spans for value in span.values):
         if (number := value.float_value) is not None:
             found.append((number, number, False))
             if number.is_integer() and 1700 <= number <= 2100:
@@ -205,4 +206,4 @@ def _by_relevance(hints: Hints, rows: Sequence[int], previous: Collection[int]) 
 
 def _by_relevance_columns(hints: Hints, columns: Sequence[int]) -> list[int]:
     telling = sum(1 << hint for hint in range(Hint.HEADER_QUOTED, Hint.NUMBERS))
-    return sorted(columns, key=lambda column: -(hints.columns[column] & telling).bit_count())
+    return sorted(columns, key=lambda column: -(int(hints.columns[column]) & telling).bit_count())

@@ -21,6 +21,7 @@ from tableagent.tables import Catalog, Table
 
 MAX_ROWS = 2000
 """Several times what any reader can see, so that ranks and extremes are mostly exact."""
+MAX_CELLS = 100_000
 _NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
 
 
@@ -43,7 +44,7 @@ class Sheet:
     @cached_property
     def magnitudes(self) -> list[list[float | None]]:
         """What orders each column. As in TAPAS, text like '3rd' counts if most cells have it."""
-        columns = []
+        columns: list[list[float | None]] = []
         for column, written, typed in zip(
             self.table.columns, self.written, self.typed, strict=True
         ):
@@ -112,6 +113,7 @@ def fetch_sheet(
 ) -> Sheet:
     """The whole table, or the rows of a long one that bear most on the question."""
     table = catalog.tables[name]
+    most = min(MAX_ROWS, MAX_CELLS // len(table.columns) + 1)
     typed = [exp.column(column.value, quoted=True) for column in table.columns]
     written = [exp.column(column.written or column.value, quoted=True) for column in table.columns]
     row_id, total = (
@@ -123,14 +125,14 @@ def fetch_sheet(
     ).from_(f"{table.relation} AS sheet", dialect=catalog.backend.dialect)
     if table.row_id:
         query = query.order_by(row_id)
-        if (table.row_count or 0) > MAX_ROWS:
+        if (table.row_count or 0) > most:
             wanted = [each for cells in cited if cells.table == name for each in cells.row_ids]
-            wanted += [*catalog.relevant_rows(name, question, MAX_ROWS // 2), *range(MAX_ROWS)]
-            query = query.where(row_id.isin(*list(dict.fromkeys(wanted))[:MAX_ROWS]))
-    with catalog.backend.query(query.limit(MAX_ROWS + 1), deadline) as found:
+            wanted += [*catalog.relevant_rows(name, question, most // 2), *range(most)]
+            query = query.where(row_id.isin(*list(dict.fromkeys(wanted))[:most]))
+    with catalog.backend.query(query.limit(most + 1), deadline) as found:
         rows = list(found.rows)
-    whole = len(rows) <= MAX_ROWS and not (table.row_id and len(rows) < (table.row_count or 0))
-    rows = rows[:MAX_ROWS]
+    whole = len(rows) <= most and not (table.row_id and len(rows) < (table.row_count or 0))
+    rows = rows[:most]
     width = len(typed)
     return Sheet(
         table,
