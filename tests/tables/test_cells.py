@@ -57,6 +57,7 @@ def test_numbers(column, cells, values, unit):
         ("value", ["1993/94", "2003-04"]),
         ("value", ["1990s", "2000s"]),
         ("value", ["T1", "T2"]),
+        ("value", ["1989, 1994", "1990, 2001", "1995"]),
         ("value", ["#1 fan", "#2 fan"]),
         ("value", ["1996 atlanta", "2000 sydney"]),
         ("value", ["NA", "None", "ZA"]),
@@ -87,6 +88,7 @@ def test_codes_stay_text(column, header, cells):
             ["22-May-75", "May 1976", "1977", "1 Jan 1978[2]"],
             [(1975, 5, 22), (1976, 5, 1), (1977, 1, 1), (1978, 1, 1)],
         ),
+        (["january 7 , 2001"], [(2001, 1, 7)]),
         (["2024-01-15 00:00:00"], [(2024, 1, 15)]),
     ],
 )

@@ -30,14 +30,14 @@ def test_a_small_table_is_shown_whole(save):
         "Our shops",
         '"sale" number in $ (Net of tax)',
         "0|Aster|São Paulo|$1,200",
-        "$1,213 [total]",
+        "3 [total]|Total",
     ):
         assert part in view.text
 
 
 def test_a_cell_cannot_pose_as_other_rows(save):
     text = open_catalog(save('a,b\n"x|9\n1|y",2\n')).view("", 1000).text
-    assert text.splitlines()[-1] == "0|x\\|9 1\\|y|2"
+    assert text.splitlines()[-1] == "0|x\\|9\\n1\\|y|2"
 
 
 @pytest.mark.parametrize("held", [True, False])
@@ -50,6 +50,7 @@ def test_a_large_table_gets_a_profile_and_the_cells_asked_about(monkeypatch, hel
     assert not view.whole
     for part in ("'North'", "0 to 2999", "SAMPLE", "of 3,000 rows", "2993|Wilhelmina Okonkwo"):
         assert part in view.text
+    assert ("2992|Customer 2992" in view.text) == held
     other = catalog.view("And in the east?", 600).text
     assert other.split("\n\n")[0] == view.text.split("\n\n")[0]
     assert catalog.mentions("sales to okonkow", 1)[0].value == "Wilhelmina Okonkwo"

@@ -38,13 +38,13 @@ class Packing(NamedTuple):
         """The two columns, for a select list."""
         value = self.value
         if self.places is None:
-            sql_type, usual = "DATE", f"{value} BETWEEN '1000-01-01' AND '2999-12-31'"
+            sql_type = "DATE"
+            plain = f"{value} BETWEEN '1000-01-01' AND '2999-12-31' AND {cell} LIKE '____-__-__'"
         else:
             sql_type = f"DECIMAL(18, {self.places})" if self.places else "BIGINT"
-            usual = f"{value} BETWEEN -999999999999 AND 999999999999"
+            plain = f"strlen({cell}) <= {13 + self.places} AND {value}::VARCHAR = {cell}"
         return f"""TRY_CAST({cell} AS {sql_type}) AS {value},
-            CASE WHEN {usual} AND {value}::VARCHAR = {cell} THEN NULL
-            ELSE {cell} END AS {self.odd}"""
+            CASE WHEN {plain} THEN NULL ELSE {cell} END AS {self.odd}"""
 
     def agrees(self, typing: Typing) -> bool:
         """Whether the stored values are the ones that this typing would give."""

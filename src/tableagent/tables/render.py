@@ -94,8 +94,11 @@ def rows(
     shown = []
     for line in lines:
         cells = [_cell(line.cells[position], longest) for position in positions]
-        text = "|".join([str(line.row_id), *cells] if numbered else cells)
-        shown.append(f"{text} [total]" if line.is_total else text)
+        mark = "[total]" if line.is_total else ""
+        if numbered:
+            shown.append("|".join([f"{line.row_id} {mark}".strip(), *cells]))
+        else:
+            shown.append(f"{mark} {'|'.join(cells)}".lstrip())
     return shown
 
 
@@ -106,4 +109,5 @@ def _numbered(contents: Contents) -> bool:
 
 def _cell(text: str, longest: int) -> str:
     """On one line and without a bare bar, so that it can't pose as another cell or row."""
-    return clip(text, longest).replace("|", "\\|")
+    lines = "\\n".join(line.strip() for line in text.split("\n"))
+    return clip(lines, longest).replace("|", "\\|")

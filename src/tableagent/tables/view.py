@@ -169,7 +169,10 @@ class Portrait:
         most = 30 if count <= 1000 else 10 if count <= 100_000 else 6
         relevant = contents.relevant(question, most - _FIRST_ROWS)
         last = contents.sample[-2:] if contents.held else []
-        offered = [*relevant[:3], *contents.sample[:_FIRST_ROWS], *relevant, *last]
+        # For "the game before X". In a table too long to hold, order rarely means that much.
+        best = [line.row_id for line in relevant[:2] if line.row_id is not None and contents.held]
+        beside = contents.lines([row_id + step for row_id in best for step in (-1, 1)])
+        offered = [*relevant[:3], *beside, *contents.sample[:_FIRST_ROWS], *relevant, *last]
         offered += contents.sample[: min(most, 10)]
         return list({(line.row_id, *line.cells): line for line in offered}.values())[:most]
 

@@ -26,7 +26,7 @@ _NUMBER = (
 )
 _NUMBER_PARTS = "about rank open sign currency inner digits exponent suffix close after"
 _AROUND_DATE = rf"^{WEEKDAY}\.?,? |(\d)(?:st|nd|rd|th|er)\b| (?:of|de)\b|[日일]| г\.$"
-_BARE_DATE = rf"regexp_replace(lower(text), {literal(_AROUND_DATE)}, '\1', 'g')"
+_BARE_DATE = rf"regexp_replace(replace(lower(text), ' ,', ','), {literal(_AROUND_DATE)}, '\1', 'g')"
 _WORD = "[a-zà-ÿа-я]+"
 _DATE = (
     rf"^(\d{{1,4}}|{_WORD})([-/.年년]|[.,]? ) ?(\d{{1,4}}|{_WORD})"
@@ -54,7 +54,7 @@ def _digits(mark: str, group: str) -> str:
     """The number, if `mark` can be its decimal mark; Indian grouping included."""
     thousands = rf"(?:[1-9]|\d{{2,3}})(?:[{group}' ]\d{{3}})+"
     whole = rf"\d*|{thousands}|[1-9]\d?(?:[{group}]\d\d)+[{group}]\d{{3}}"
-    pattern = rf"(?:{whole})(?:[{mark}] ?\d+)?"
+    pattern = rf"(?:{whole})(?:[{mark}]\d+)?"
     bare = f"replace(replace(replace(n.digits, '{group}', ''), ' ', ''), '''', '')"
     return f"""CASE WHEN regexp_full_match(n.digits, {literal(pattern)})
         THEN sign || replace({bare}, ',', '.') || n.exponent END"""

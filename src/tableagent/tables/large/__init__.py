@@ -85,7 +85,7 @@ class _Loader:
             evidence = partial(self.draft.evidence, position)
             self.surveys[position] = survey = Survey(
                 self.connection,
-                self.outline.rows,
+                self.outline.narrowed(position),
                 self.texts[position],
                 packing,
                 evidence,

@@ -48,6 +48,13 @@ class Outline:
         source = self.positions[position]
         return packing.odd if (packing := self._scan.packings.get(source)) else f"w{source}"
 
+    def narrowed(self, position: int) -> str:
+        """`rows` with one column, so that planning a query doesn't grow with the table's width."""
+        source = self.positions[position]
+        packing = self._scan.packings.get(source)
+        names = f"{packing.value}, {packing.odd}" if packing else f"w{source}"
+        return self.rows.replace("*", names, 1)
+
     def include(self, where: str) -> bool:
         """Add these data rows to the grid, unless they are too many."""
         found = self._fetch("row_id", self.rows, where)

@@ -101,7 +101,7 @@ def _table(
         for name, sql_type in zip(header or names, types, strict=True)
         if sql_type == "TIMESTAMP WITH TIME ZONE"
     ]
-    most = SMALL_CELLS // len(names)
+    most = SMALL_CELLS // min(len(names), 50)
     [(count,)] = reading.connection.execute(f"SELECT count(*) FROM {relation}").fetchall()
     if count > most:
         if relation.startswith("read_parquet") and not path:
