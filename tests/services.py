@@ -105,7 +105,7 @@ def postgres_url(postgres_server):
 
 
 @contextmanager
-def running_spark(cores=1, memory="1g"):
+def running_spark(cores=1, tuning=None):
     """A local session, and the URL at which Spark Connect serves the same catalog."""
     if not find_spec("pyspark"):
         missing("pyspark is not installed (the 'spark' extra)")
@@ -117,7 +117,6 @@ def running_spark(cores=1, memory="1g"):
     with tempfile.TemporaryDirectory(prefix="tableagent-spark-") as folder:
         settings = {
             "spark.master": f"local[{cores}]",
-            "spark.driver.memory": memory,
             "spark.driver.host": "127.0.0.1",
             "spark.driver.bindAddress": "127.0.0.1",
             "spark.ui.enabled": "false",
@@ -129,7 +128,7 @@ def running_spark(cores=1, memory="1g"):
             "spark.connect.grpc.binding.address": "127.0.0.1",
             "spark.connect.grpc.binding.port": port,
         }
-        session = SparkSession.builder.config(map=settings).getOrCreate()
+        session = SparkSession.builder.config(map=settings | (tuning or {})).getOrCreate()
         try:
             yield session, f"sc://127.0.0.1:{port}"
         finally:
@@ -138,5 +137,10 @@ def running_spark(cores=1, memory="1g"):
 
 @pytest.fixture(scope="session")
 def spark_server():
-    with running_spark() as started:
+    for_tiny_tables = {
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+        "spark.sql.codegen.wholeStage": "false",
+        "spark.sql.adaptive.enabled": "false",
+    }
+    with running_spark(tuning=for_tiny_tables) as started:
         yield started

@@ -1,6 +1,5 @@
 """Each engine must give what DuckDB gives, for every function that it accepts."""
 
-from datetime import timedelta
 from decimal import Decimal
 
 import pytest
@@ -44,7 +43,7 @@ ROWS = {
         split_part(name, ' ', 2); split_part(name, ' ', -1); string_split(name, ' ')[2]
         len(string_split(name, ' ')); lpad(name, 6, '*'); rpad(name, 12, '.-'); name || quantity
         concat(name, NULL, quantity); concat_ws('-', name, product); translate(name, 'oa', 'x')
-        contains(name, '%'); starts_with(name, 'Ém'); ends_with(name, ''); 'a\b''c${env:HOME}'
+        contains(name, '%'); starts_with(name, 'Ém'); ends_with(name, ''); '' || 'a\b''c${env:HOME}'
     """,
     "patterns": r"""
         name LIKE 'a%'; name LIKE 'A%'; name NOT LIKE '_o%'; name ILIKE 'é%'; name NOT ILIKE 'B%'
@@ -76,6 +75,7 @@ ROWS = {
         dense_rank() OVER (ORDER BY product); dense_rank() OVER (ORDER BY product NULLS FIRST)
         lag(joined) OVER (ORDER BY id); sum(price) OVER (PARTITION BY product ORDER BY id)
         avg(quantity) OVER (ORDER BY id ROWS BETWEEN 1 PRECEDING AND CURRENT ROW)
+        arg_max(id, weight) OVER (PARTITION BY vip)
         max(product) OVER (); count(*) FILTER (WHERE vip) OVER (); ntile(3) OVER (ORDER BY id)
     """,
 }
@@ -85,12 +85,14 @@ AGGREGATES = r"""
     max(vip); bool_and(vip); count_if(vip); sum(price) FILTER (WHERE vip); median(quantity)
     quantile_cont(weight, 0.25); quantile_disc(quantity, 0.5); stddev(weight); var_pop(quantity)
     variance(price); corr(quantity, weight); regr_slope(weight, quantity); covar_pop(id, weight)
+    arg_max(product, weight); arg_min(product, quantity) FILTER (WHERE vip)
     mode(product ORDER BY product); mode(product ORDER BY product DESC)
     first(product ORDER BY weight DESC, product); first(id ORDER BY joined, product DESC)
     first(id ORDER BY quantity NULLS FIRST); first(id ORDER BY weight) FILTER (WHERE vip)
-    string_agg(product, '/' ORDER BY vip DESC, id); string_agg(DISTINCT product, '/' ORDER BY product)
 """
 QUERIES = [
+    "SELECT string_agg(product, '/' ORDER BY vip DESC, id) FROM t",
+    "SELECT string_agg(DISTINCT product, '/' ORDER BY product) FROM t",
     "SELECT product FROM t ORDER BY product DESC",
     "SELECT DISTINCT product FROM t ORDER BY 1 LIMIT 3 OFFSET 1",
     "SELECT id FROM t ORDER BY id OFFSET 6",
@@ -134,15 +136,10 @@ def run(catalog, sql, data=None):
 
 
 def comparable(cell):
+    """Floats lose their noise, and a boolean no longer equals 1."""
     if isinstance(cell, float | Decimal):
         return round(float(cell), 9)
-    return (
-        cell.total_seconds()
-        if isinstance(cell, timedelta)
-        else (cell,)
-        if cell in (True, False) and isinstance(cell, bool)
-        else cell
-    )
+    return str(cell) if isinstance(cell, bool) else cell
 
 
 def by_expression(catalog, listed, ending):

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from tableagent.errors import TableError, require
 from tableagent.limits import Limits
@@ -35,7 +35,7 @@ def connect(sources: object, limits: Limits, options: ReadOptions) -> Catalog | 
         return DatabaseCatalog(_frames(named, limits), options)
     if len(named) > 1:
         raise TableError("A database can't be joined with other sources; give it alone.")
-    return DatabaseCatalog(_open(*named.values(), limits), options)
+    return DatabaseCatalog(_open(next(iter(named.values())), limits), options)
 
 
 def _is_database(source: object) -> bool:
@@ -56,17 +56,17 @@ def _is_a(source: object, package: str, *classes: str) -> bool:
 
 def _open(source: Any, limits: Limits) -> Database:
     if _is_spark(source, "SparkSession"):
-        return _driver("spark").Spark(source, limits)
+        return _engine("spark", "Spark")(source, limits)
     if not isinstance(source, str | os.PathLike):
-        return source
+        return cast("Database", source)
     if not (url := _URL.match(str(source))):
         return _file(Path(os.path.expanduser(source)), limits)  # noqa: PTH111
     match url[1].lower():
         case "postgresql" | "postgres":
-            return _driver("postgres").Postgres(f"postgresql://{url[2]}", limits)
+            return _engine("postgres", "Postgres")(f"postgresql://{url[2]}", limits)
         case "sc":
             require("grpc", extra="spark")
-            return _driver("spark").SparkConnect(source, limits)
+            return _engine("spark", "SparkConnect")(source, limits)
         case "sqlite" | "duckdb":
             return _file(Path(url[2].removeprefix("/")), limits)
     raise TableError(
@@ -75,15 +75,17 @@ def _open(source: Any, limits: Limits) -> Database:
     )
 
 
-def _driver(name: str) -> Any:
-    return require(f"{__name__}.{name}", extra=name)
+def _engine(extra: str, name: str) -> Callable[..., Database]:
+    return cast(
+        "Callable[..., Database]", getattr(require(f"{__name__}.{extra}", extra=extra), name)
+    )
 
 
 def _frames(frames: Mapping[str, Any], limits: Limits) -> Database:
     first, *others = (frame.sparkSession for frame in frames.values())
     if any(session is not first for session in others):
         raise TableError("The DataFrames belong to different Spark sessions; use one session.")
-    return _driver("spark").Spark(first, limits, frames)
+    return _engine("spark", "Spark")(first, limits, frames)
 
 
 def _file(path: Path, limits: Limits) -> Database:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import hashlib
+import re
 import threading
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,11 +18,14 @@ from tableagent.tables.databases.database import Database, Outline
 from tableagent.tables.databases.sampling import build_tables, take_sample
 from tableagent.tables.options import ReadOptions, check_names, key
 from tableagent.tables.schema import Column, Table
+from tableagent.tables.search import WordIndex
 from tableagent.tables.view import Portrait
 
 WHOLE_SECONDS = 1
 """How long a table that a model may be shown whole, and answer from, is taken to stand still."""
 PROFILE_SECONDS = 3600
+_PATIENCE = 20
+"""On a slow engine, a sample is kept at least this many times as long as it took to read."""
 _CONVERSATIONS = {"checkpoints", "checkpoint_blobs", "checkpoint_writes", "checkpoint_migrations"}
 
 
@@ -87,8 +91,7 @@ class Tables(Mapping[str, Table]):
         else:
             table, local = build_tables(self._database, outline, sample, self._options)
             portrait = Portrait(SampledContents(local, self._database, sample.whole))
-        # One question looks at a table several times, which must not mean reading it each time.
-        brief = max(WHOLE_SECONDS, 10 * (time.monotonic() - started))
+        brief = max(WHOLE_SECONDS, _PATIENCE * (time.monotonic() - started))
         lasts = brief if sample.problem or portrait.contents.held else PROFILE_SECONDS
         return Profile(table, portrait, digest, time.monotonic() + lasts)
 
@@ -108,10 +111,23 @@ class DatabaseCatalog(Catalog):
             for name, o in outlines.items()
         }
         self._database = database
+        self._linked = {name: {each[1] for each in o.references} for name, o in outlines.items()}
         self._schema = repr((database.location, list(outlines.values())))
         super().__init__(
             Tables(database, outlines, options), database, self._digest, outlines=words
         )
+
+    def relevant_tables(self, question: str, limit: int) -> list[str]:
+        """With the tables that link the best ones, which a question seldom names."""
+        question = _with_stems(question)
+        if not any(index.relevance(question) for index in self._table_indexes):
+            linked = Counter(other for others in self._linked.values() for other in others)
+            return sorted(self.tables, key=lambda name: -linked[name])[:limit]
+        best = super().relevant_tables(question, max(1, limit // 2))
+        links = [name for name, others in self._linked.items() if len(others & set(best)) > 1]
+        offered = [*best, *links[:2], *super().relevant_tables(question, limit)]
+        chosen = list(dict.fromkeys(offered))[:limit]
+        return [name for name in self.tables if name in chosen]
 
     def nearest(self, table: str, column: str, text: str, limit: int) -> list[str]:
         """The value that was meant may lie outside the sample."""
@@ -119,6 +135,12 @@ class DatabaseCatalog(Catalog):
         if not contents.values(found).complete and len(contents.values(found).counts) > 100:
             contents = Contents(self.tables[table], self.backend)
         return contents.nearest(found, text, limit)
+
+    @cached_property
+    def _table_indexes(self) -> tuple[WordIndex[str], WordIndex[str]]:
+        outlines = ((name, _with_stems(text)) for name, text in (self._outlines or {}).items())
+        names = ((name, _with_stems(name)) for name in self.tables)
+        return WordIndex(names), WordIndex(outlines, 40_000)
 
     def _digest(self) -> str:
         return hashlib.sha256(f"{self._schema} {self._database.version()}".encode()).hexdigest()[
@@ -152,6 +174,13 @@ def _visible(database: Database, options: ReadOptions) -> dict[str, Outline]:
         for name, outline in outlines.items()
         if name in shown
     }
+
+
+def _with_stems(text: str) -> str:
+    """So that 'city' finds cities, and 'invoice lines' finds InvoiceLine."""
+    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text))
+    stems = (re.sub(r"(?<=ss|ch|sh)es$|(?<=[^s])s$", "", re.sub("ies$", "y", w)) for w in words)
+    return " ".join(dict.fromkeys([*words, *stems]))
 
 
 def _described(table: str, options: ReadOptions) -> str:

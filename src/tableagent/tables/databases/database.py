@@ -6,7 +6,7 @@ import hashlib
 import json
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -19,6 +19,7 @@ from tableagent.tables.backend import Rows
 from tableagent.tables.databases.dialects.translate import Dialect, Relation, Translation, translate
 from tableagent.tables.databases.dialects.twin import Shape, Type
 from tableagent.tables.databases.values import as_json_text, conformed, type_for
+from tableagent.tables.databases.watch import Watch
 from tableagent.tables.duck import Connection, DuckBackend, kind_of
 from tableagent.tables.wording import clip
 
@@ -51,20 +52,6 @@ class Outline:
     """An estimate."""
     spread: str | None = None
     """Like `sql`, but gives rows from all over a large table without reading all of it."""
-
-
-class Watch:
-    """Stops a query when its time is up or its question is cancelled."""
-
-    def __init__(self, seconds: float) -> None:
-        self.seconds = seconds
-        self.stopped = threading.Event()
-        self.interrupt: Callable[[], object] = lambda: None
-        """The engine sets this, and it is called from another thread."""
-
-    def stop(self) -> None:
-        self.stopped.set()
-        threading.Thread(target=lambda: self.interrupt(), daemon=True).start()
 
 
 class Database(ABC):
@@ -145,22 +132,12 @@ class Database(ABC):
     ) -> Iterator[Iterator[Row]]:
         """Run the engine's own SQL within the limits."""
         watch = Watch(min(self.limits.query_seconds, deadline.remaining))
-        timer = threading.Timer(watch.seconds, watch.stop)
-        timer.daemon = True
-
-        def watched(rows: Iterable[Row]) -> Iterator[Row]:
-            for row in rows:
-                if watch.stopped.is_set():
-                    raise TimeoutError
-                yield row
-
-        with deadline.on_cancel(watch.stop):
-            timer.start()
+        with deadline.on_cancel(watch.stop), watch:
             try:
                 with self.execute(sql, data, watch) as rows:
-                    yield watched(rows)
+                    yield watch.over(rows)
             except Exception as error:
-                if watch.stopped.is_set():
+                if watch.stopped:
                     deadline.check()
                     raise ProgramError(
                         f"The query ran past {self.limits.query_seconds:g} s; "
@@ -172,8 +149,6 @@ class Database(ABC):
                 raise ProgramError(
                     f"{self.speaks.title} could not run the query: {problem}"
                 ) from None
-            finally:
-                timer.cancel()
 
     def fetch(self, sql: str) -> list[Row]:
         with self.run(sql, Deadline()) as rows:

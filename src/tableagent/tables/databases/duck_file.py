@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
@@ -14,9 +14,10 @@ from sqlglot import exp
 from tableagent.errors import TableError
 from tableagent.limits import Deadline, Limits
 from tableagent.tables.backend import Rows
-from tableagent.tables.databases.database import Database, Field, Outline, Row, Watch
+from tableagent.tables.databases.database import Database, Field, Outline, Row
 from tableagent.tables.databases.dialects.translate import Relation, Translation, name_tables
 from tableagent.tables.databases.dialects.twin import simplest
+from tableagent.tables.databases.watch import Watch
 from tableagent.tables.duck import DuckBackend, identifier, reason
 from tableagent.tables.folding import literal
 
@@ -89,11 +90,14 @@ class DuckFile(Database):
                 table.set("this", exp.var(used[table.name].sql))
         return Translation(query.sql("duckdb", copy=False), [], [])
 
+    @contextmanager
     def query(
         self, query: exp.Expr, deadline: Deadline, data: Mapping[str, Rows] | None = None
-    ) -> AbstractContextManager[Rows]:
+    ) -> Iterator[Rows]:
         sent = {name: Relation(identifier(name), {}) for name in data or ()}
-        return self._backend.query(exp.var(self.translate(query, sent).sql), deadline, data)
+        sql = exp.var(self.translate(query, sent).sql)
+        with self._backend.query(sql, deadline, data) as found:
+            yield found
 
     @contextmanager
     def execute(self, sql: str, data: Sequence[str], watch: Watch) -> Iterator[Iterable[Row]]:

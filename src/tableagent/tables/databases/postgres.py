@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import socket
 import threading
@@ -9,18 +10,21 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
+from datetime import datetime
 from functools import partial
-from itertools import groupby
 from typing import Any
 
 import psycopg
+from psycopg.abc import Buffer
+from psycopg.adapt import Loader
 from psycopg.conninfo import conninfo_to_dict
 
 from tableagent.errors import ServiceError, TableError
 from tableagent.limits import Limits
-from tableagent.tables.databases.database import Database, Field, Outline, Row, Watch
+from tableagent.tables.databases.database import Database, Field, Outline, Row
 from tableagent.tables.databases.dialects import postgres
 from tableagent.tables.databases.dialects.twin import Type
+from tableagent.tables.databases.watch import Watch
 from tableagent.tables.duck import identifier
 from tableagent.tables.folding import literal
 from tableagent.tables.wording import clip
@@ -84,6 +88,18 @@ _TYPES: dict[str, tuple[Type, str]] = {
 }
 
 
+class _MomentLoader(Loader):
+    """Open-ended periods often end at 'infinity', which psycopg refuses."""
+
+    def load(self, data: Buffer) -> datetime:
+        text = bytes(data).decode()
+        ends = {"infinity": datetime(9999, 12, 31), "-infinity": datetime.min}
+        try:
+            return ends.get(text) or datetime.fromisoformat(text)
+        except ValueError:
+            raise psycopg.DataError(f"the date {text} is outside the years 1 to 9999") from None
+
+
 class Postgres(Database):
     errors = (psycopg.Error,)
 
@@ -97,7 +113,10 @@ class Postgres(Database):
         self.speaks = postgres.dialect(collation, _codec(encoding))
 
     def outlines(self, wanted: Sequence[str]) -> Iterable[Outline]:
-        tables = [(key, list(rows)) for key, rows in groupby(self.fetch(_COLUMNS), lambda r: r[:5])]
+        tables = [
+            (key, list(rows))
+            for key, rows in itertools.groupby(self.fetch(_COLUMNS), lambda r: r[:5])
+        ]
         names = {
             oid: name if on_path else f"{schema}.{name}"
             for (oid, schema, name, on_path, _), _ in tables
@@ -157,8 +176,7 @@ class Postgres(Database):
     @contextmanager
     def _transaction(self, watch: Watch) -> Iterator[Connection]:
         while not self._places.acquire(timeout=0.05):
-            if watch.stopped.is_set():
-                raise TimeoutError
+            watch.check()
         try:
             connection = self._begin(watch)
             try:
@@ -181,10 +199,9 @@ class Postgres(Database):
                 connection, is_new = self._idle.pop(), False
             except IndexError:
                 connection, is_new = self._connect(), True
-            watch.interrupt = partial(_abandon, connection)
+            watch.interrupt = partial(_cancel, connection, itertools.count())
             try:
-                if watch.stopped.is_set():
-                    raise TimeoutError
+                watch.check()
                 connection.execute(_BEGIN.format(1000 * watch.seconds + 1000))
                 return connection
             except BaseException as error:
@@ -197,15 +214,18 @@ class Postgres(Database):
     def _connect(self) -> Connection:
         try:
             settings: dict[str, Any] = self._settings | {"client_encoding": "UTF8"}
-            return psycopg.connect(autocommit=True, prepare_threshold=None, **settings)
+            connection = psycopg.connect(autocommit=True, prepare_threshold=None, **settings)
         except psycopg.Error as error:
             raise self._unreachable(error) from None
+        for name in ("date", "timestamp", "timestamptz"):
+            connection.adapters.register_loader(name, _MomentLoader)
+        return connection
 
     def _give_back(self, connection: Connection, watch: Watch) -> None:
         with suppress(psycopg.Error):
             connection.execute("ROLLBACK")
         watch.interrupt = lambda: None
-        if connection.closed or watch.stopped.is_set() or self._closed:
+        if connection.closed or watch.stopped or self._closed:
             connection.close()
         else:
             self._idle.append(connection)
@@ -242,12 +262,10 @@ def _codec(encoding: str) -> str:
     return {"UTF8": "utf-8", "LATIN1": "latin-1", "WIN1252": "cp1252"}.get(encoding, "ascii")
 
 
-def _abandon(connection: Connection) -> None:
-    """Cancel the query, then hang up, which also ends a wait for a server that has gone silent."""
-    with (
-        suppress(psycopg.Error, OSError),
-        socket.socket(fileno=os.dup(connection.fileno())) as line,
-    ):
-        with suppress(psycopg.Error):
-            connection.cancel_safe(timeout=2)
-        line.shutdown(socket.SHUT_RDWR)
+def _cancel(connection: Connection, tries: Iterator[int]) -> None:
+    """Hanging up is what ends the wait for a server that has gone silent."""
+    with suppress(psycopg.Error):
+        connection.cancel_safe(timeout=2)
+    if next(tries) > 2:
+        with socket.socket(fileno=os.dup(connection.fileno())) as line:
+            line.shutdown(socket.SHUT_RDWR)

@@ -12,12 +12,12 @@ from sqlglot import exp, parse_one
 
 from tableagent.errors import ProgramError, TableError
 from tableagent.limits import Deadline
-from tableagent.tables.contents import DATABASE_ROWS
 from tableagent.tables.databases import texts
 from tableagent.tables.databases.database import Database, Field, Outline, Row
 from tableagent.tables.databases.dialects.twin import Type, simplest
 from tableagent.tables.duck import identifier, kind_of, select_rows
 from tableagent.tables.options import ReadOptions, setting
+from tableagent.tables.queries import DATABASE_ROWS
 from tableagent.tables.schema import Column, Table
 from tableagent.tables.tidy.header import unique_names
 
@@ -144,7 +144,7 @@ def _column(
                 column,
                 kind=typing.kind,
                 value=value,
-                written=raw,
+                written=None if texts.is_plain(typing) else raw,
                 unit=typing.unit,
                 doubt=typing.doubt,
                 notes=tuple(typing.notes),

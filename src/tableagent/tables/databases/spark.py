@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
 import re
-import threading
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -15,9 +15,10 @@ from pyspark.errors import AnalysisException, PySparkException
 
 from tableagent.errors import ProgramError, ServiceError, TableError
 from tableagent.limits import Limits
-from tableagent.tables.databases.database import Database, Field, Outline, Row, Watch
+from tableagent.tables.databases.database import Database, Field, Outline, Row
 from tableagent.tables.databases.dialects import spark
 from tableagent.tables.databases.dialects.twin import Type
+from tableagent.tables.databases.watch import Watch
 from tableagent.threads import side_by_side
 
 _FIRST_ROWS = 25_000
@@ -79,24 +80,14 @@ class Spark(Database):
         if "${" in sql:
             raise ProgramError("On Spark, a name can't hold '${'.")
         parameters = {f"data{n}": text.replace("$", r"\u0024") for n, text in enumerate(data)}
-        tag, done = f"tableagent-{uuid.uuid4().hex}", threading.Event()
-
-        def interrupt() -> None:
-            # A query that is still being planned has no job to cancel yet.
-            with suppress(Exception):
-                while not done.is_set():
-                    self._session.interruptTag(tag)
-                    done.wait(0.2)
-
-        watch.interrupt = interrupt
+        tag = f"tableagent-{uuid.uuid4().hex}"
+        watch.interrupt = lambda: self._session.interruptTag(tag)
         with self._reached():
             self._session.addTag(tag)
             try:
-                if watch.stopped.is_set():
-                    raise TimeoutError
+                watch.check()
                 yield _rows(self._session.sql(sql, parameters or None))
             finally:
-                done.set()
                 self._session.removeTag(tag)
 
     def close(self) -> None:
@@ -166,8 +157,10 @@ class SparkConnect(Spark):
         # By default it would keep trying a server that is down for ten minutes.
         session.client.set_retry_policies([DefaultPolicy(max_retries=3)])
         super().__init__(session, limits, location=location)
+        atexit.register(self.close)  # Left open, the session can hang the interpreter as it exits.
 
     def close(self) -> None:
+        atexit.unregister(self.close)
         super().close()
         with suppress(Exception):
             self._session.client.release_session()

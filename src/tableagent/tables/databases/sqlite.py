@@ -6,13 +6,15 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from tableagent.errors import ServiceError, TableError
 from tableagent.limits import Limits
-from tableagent.tables.databases.database import Database, Field, Outline, Row, Watch
+from tableagent.tables.databases.database import Database, Field, Outline, Row
 from tableagent.tables.databases.dialects import sqlite, sqlite_functions
 from tableagent.tables.databases.dialects.twin import Type
+from tableagent.tables.databases.watch import Watch
 from tableagent.tables.duck import identifier
 
 _EXAMINED_CELLS = 1_000_000
@@ -78,7 +80,7 @@ class SQLiteFile(Database):
                 sqlite_functions.install(connection, failures)
                 connection.executescript("PRAGMA case_sensitive_like = ON; PRAGMA query_only = ON")
                 connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _LONGEST_CELL)
-                connection.set_progress_handler(watch.stopped.is_set, 20_000)
+                connection.set_progress_handler(lambda: watch.stopped, 20_000)
                 yield connection.execute(sql, data)
         except sqlite3.Error as error:
             if any(code in getattr(error, "sqlite_errorname", "") for code in _OUT_OF_REACH):
@@ -88,6 +90,7 @@ class SQLiteFile(Database):
     def _connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(f"{self._path.as_uri()}?mode=ro", uri=True)
         connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
+        connection.text_factory = partial(bytes.decode, errors="replace")
         return connection
 
 

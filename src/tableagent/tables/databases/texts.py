@@ -70,6 +70,12 @@ def conversion(column: str, typing: Typing, whole: bool, cursor: Connection) -> 
     return None
 
 
+def is_plain(typing: Typing) -> bool:
+    """Whether the values say all that the text does, as with SQLite's ISO dates."""
+    is_iso = re.compile(r"\d{4}-\d\d-\d\d([ T][\d:.]+)?|").fullmatch
+    return typing.kind != "number" and all(map(is_iso, typing.values))
+
+
 def sql_type(typing: Typing) -> str:
     return SQL_TYPES[typing.kind]
 

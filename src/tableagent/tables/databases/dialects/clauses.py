@@ -10,13 +10,12 @@ def plain_clauses(query: exp.Expr) -> exp.Expr:
     root = exp.Paren(this=query)
     for quantifier in reversed(list(query.find_all(exp.Any, exp.All))):
         _unquantified(quantifier)
+    for extreme in list(query.find_all(exp.ArgMax, exp.ArgMin)):
+        _as_first_value(extreme)
     for values in list(query.find_all(exp.Values)):
         values.replace(_as_union(values))
     for select in reversed(list(query.find_all(exp.Select))):
         _list_group_keys(select)
-        for key in select.args["order"].expressions if select.args.get("order") else ():
-            if not isinstance(key.this, (exp.Column, exp.Literal)):
-                key.set("this", _spelt_out(key.this, select))
         distinct = select.args.get("distinct")
         if select.args.get("qualify"):
             condition = select.args["qualify"].pop().this
@@ -26,11 +25,22 @@ def plain_clauses(query: exp.Expr) -> exp.Expr:
             order = exp.Order(expressions=_order_keys(select) or [exp.Ordered(this=keys[0].copy())])
             rank = exp.Window(this=exp.RowNumber(), partition_by=keys, order=order)
             _filtered_outside(select, rank.eq(1))
+        elif _sorts_by_more_than_names(select):
+            _filtered_outside(select, None)
     for side in list(root.find_all(exp.Subquery)):
         if isinstance(side.parent, exp.SetOperation):
             side.replace(exp.select("*").from_(side.this.subquery("side", copy=False), copy=False))
     plain: exp.Expr = root.this.pop()
     return plain
+
+
+def _sorts_by_more_than_names(select: exp.Select) -> bool:
+    """Engines differ in what ORDER BY can see, but all can sort a subquery by its columns."""
+    keys = (
+        (key.this for key in select.args["order"].expressions) if select.args.get("order") else ()
+    )
+    is_grouped = bool(select.args.get("group"))
+    return any(not isinstance(key, exp.Column) or (is_grouped and key.table) for key in keys)
 
 
 def _unquantified(quantifier: exp.Expr) -> None:
@@ -54,6 +64,14 @@ def _unquantified(quantifier: exp.Expr) -> None:
     tests, any_row = map(against, extremes), exp.Exists(this=rows.copy())
     spelt = any_row.not_().or_(exp.and_(*tests)) if is_all else any_row.and_(exp.or_(*tests))
     test.replace(exp.paren(spelt))
+
+
+def _as_first_value(extreme: exp.Expr) -> None:
+    window = extreme.parent
+    if isinstance(window, exp.Window) and extreme is window.this and not window.args.get("order"):
+        key = exp.Ordered(this=extreme.expression, desc=isinstance(extreme, exp.ArgMax))
+        window.set("order", exp.Order(expressions=[key]))
+        window.set("this", exp.FirstValue(this=extreme.this))
 
 
 def _as_union(values: exp.Values) -> exp.Expr:
@@ -96,8 +114,8 @@ def _order_keys(select: exp.Select) -> list[exp.Expr]:
     return keys
 
 
-def _filtered_outside(select: exp.Select, condition: exp.Expr) -> exp.Select:
-    """Move a condition on windows to an outer query, with all that must come after it."""
+def _filtered_outside(select: exp.Select, condition: exp.Expr | None) -> exp.Select:
+    """Move a condition on windows, and the clauses that come after it, to an outer query."""
     inside: dict[str, exp.Expr] = {}
 
     def lifted(node: exp.Expr) -> exp.Column:
@@ -111,7 +129,8 @@ def _filtered_outside(select: exp.Select, condition: exp.Expr) -> exp.Select:
         for key in keys:
             key.set("this", lifted(key.this))
         outer.set("order", exp.Order(expressions=keys))
-    outer.set("where", exp.Where(this=lifted(_spelt_out(condition, select))))
+    if condition:
+        outer.set("where", exp.Where(this=lifted(_spelt_out(condition, select))))
     if on := select.args.get("distinct") and select.args["distinct"].args.get("on"):
         on.set("expressions", [lifted(_spelt_out(key, select)) for key in on.expressions])
     for clause in ("with_", "distinct", "limit", "offset"):

@@ -167,6 +167,11 @@ _NUMBERS: dict[str, Template] = {
     "max($flag)": "bool_or($flag)",
     "min($flag)": "bool_and($flag)",
     "any_value($x)": "min($x)",
+    **{
+        f"{name}($x, $y)": f"""first(CASE WHEN $y IS NOT NULL THEN $x END
+            ORDER BY CASE WHEN $x IS NOT NULL THEN $y END {direction})"""
+        for name, direction in (("arg_max", "DESC"), ("arg_min", "ASC"))
+    },
     "median($number)": "quantile_cont($number, 0.5)",
     "quantile($x, $q)": "quantile_disc($x, $q)",
     "percentile_cont($q) WITHIN GROUP (ORDER BY $x)": "quantile_cont($x, $q)",

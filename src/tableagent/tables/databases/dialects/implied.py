@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from sqlglot import exp
 
-from tableagent.tables.databases.dialects.twin import Twin, Type, simplest
+from tableagent.tables.databases.dialects.twin import Twin, simplest
 
 _COMPARING = (
     exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between,
     exp.In, exp.Nullif,
 )  # fmt: skip
 _CHOOSING = (exp.Coalesce, exp.Greatest, exp.Least)
+_NUMBERS = ("DOUBLE", "DECIMAL", "BIGINT")
+_WIDEST_FIRST = ("TIMESTAMP", "DATE", "TIME", "INTERVAL", *_NUMBERS, "BOOLEAN")
 _UNITS = {
     "YEAR": (12, "MONTH"),
     "QUARTER": (3, "MONTH"),
@@ -21,7 +23,14 @@ _UNITS = {
 
 
 def spell_out(node: exp.Expr, twin: Twin) -> None:
-    """Give one node explicit casts, one of a few types, and months, days or seconds as its unit."""
+    _conversions(node, twin)
+    _orders(node, twin)
+    for child in node.iter_expressions():
+        if isinstance(child, exp.Interval) and child.unit:
+            _in_base_unit(child, child.unit.name.upper().removesuffix("S"))
+
+
+def _conversions(node: exp.Expr, twin: Twin) -> None:
     if isinstance(node, (*_COMPARING, *_CHOOSING)):
         _agree(list(node.iter_expressions()), twin)
     elif isinstance(node, exp.Case):
@@ -33,7 +42,10 @@ def spell_out(node: exp.Expr, twin: Twin) -> None:
         target = simplest(node.to.sql("duckdb").replace("TEXT", "VARCHAR").replace("REAL", "FLOAT"))
         if target and target != "DECIMAL":
             node.set("to", exp.DataType.build(target, dialect="duckdb"))
-    elif isinstance(node, exp.Select) and (node.args.get("order") or _is_in_union(node)):
+
+
+def _orders(node: exp.Expr, twin: Twin) -> None:
+    if isinstance(node, exp.Select) and (node.args.get("order") or _is_in_union(node)):
         for output in node.expressions:
             _by_code_point(output.this if isinstance(output, exp.Alias) else None, twin)
     elif isinstance(node, exp.Ordered):
@@ -42,9 +54,6 @@ def spell_out(node: exp.Expr, twin: Twin) -> None:
         _one_direction(node.this.expressions, twin)
     elif isinstance(node, exp.GroupConcat):
         _ordered_texts(node)
-    for child in node.iter_expressions():
-        if isinstance(child, exp.Interval) and child.unit:
-            _in_base_unit(child, child.unit.name.upper().removesuffix("S"))
 
 
 def _in_base_unit(interval: exp.Interval, unit: str) -> None:
@@ -57,17 +66,8 @@ def _in_base_unit(interval: exp.Interval, unit: str) -> None:
 
 def _agree(operands: list[exp.Expr], twin: Twin) -> None:
     types = [twin.type_of(operand) for operand in operands]
-    widest: tuple[Type, ...] = (
-        "TIMESTAMP",
-        "DATE",
-        "TIME",
-        "INTERVAL",
-        "DOUBLE",
-        "DECIMAL",
-        "BIGINT",
-    )
-    common = next((each for each in (*widest, "BOOLEAN") if each in types), None)
-    is_number = common in ("DOUBLE", "DECIMAL", "BIGINT")
+    common = next((each for each in _WIDEST_FIRST if each in types), None)
+    is_number = common in _NUMBERS
     for operand, type_ in zip(operands, types, strict=True):
         if not common or operand.arg_key == "query":
             continue
@@ -93,7 +93,7 @@ def _one_direction(keys: list[exp.Expr], twin: Twin) -> None:
     descending = bool(next(fixed, keys[0]).args.get("desc"))
     for key, type_ in zip(keys, types, strict=True):
         if bool(key.args.get("desc")) != descending and type_ not in ("VARCHAR", "BOOLEAN", None):
-            is_number = type_ in ("BIGINT", "DECIMAL", "DOUBLE")
+            is_number = type_ in _NUMBERS
             key.set("this", -(key.this if is_number else exp.TimeToUnix(this=key.this)))
             key.set("desc", descending)
 
@@ -104,7 +104,7 @@ def _ordered_texts(node: exp.GroupConcat) -> None:
     listed = order.this if order else node.this
     is_distinct = isinstance(listed, exp.Distinct)
     value = listed.expressions[0] if is_distinct else listed
-    text = exp.cast(value, "TEXT")
+    text: exp.Expr = exp.cast(value, "TEXT")
     keys = order.expressions if order else [exp.Ordered(this=value.copy(), nulls_first=False)]
     if is_distinct:  # What is listed once must also be what it is sorted by.
         text = exp.Collate(this=exp.Paren(this=text), expression=exp.var("C"))

@@ -63,6 +63,11 @@ class Rules:
         return None
 
 
+def alike(calls: str) -> dict[str, Template]:
+    """Rules for calls, parted by semicolons or lines, that the engine takes as they are."""
+    return {call.strip(): call.strip() for call in re.split("[;\n]", calls.strip())}
+
+
 def sort_keys(slots: Slots) -> list[tuple[str, bool, bool]]:
     """Part `$sorted` into `$x` and a slot for each key: its name, DESC and NULLS FIRST."""
     order = slots["sorted"]

@@ -14,14 +14,14 @@ from tableagent.tables.databases.dialects.common import (
     decimal_type,
 )
 from tableagent.tables.databases.dialects.folds import plain_letters
-from tableagent.tables.databases.dialects.patterns import Rules, Slots, Template, sort_keys
+from tableagent.tables.databases.dialects.patterns import Rules, Slots, Template, alike, sort_keys
 from tableagent.tables.databases.dialects.translate import Dialect
 from tableagent.tables.folding import FOOTNOTES, SPACES
 
 
 def string(text: str) -> str:
     """Spark expands ${env:NAME} even inside quotes, and a setting decides what a backslash does."""
-    if re.fullmatch(r"[\w %.,/@#+-]*", text):
+    if re.fullmatch(r"[^'\\$\x00-\x1f]*", text):
         return f"'{text}'"
     return f"CAST(X'{text.encode(errors='replace').hex()}' AS STRING)"
 
@@ -144,19 +144,10 @@ _TEXTS: dict[str, Template] = {
         f"{side}($x, $n)": f"{side}($x, if($n < 0, length($x) + $n, $n))"
         for side in ("left", "right")
     },
-    **{
-        call: call
-        for call in (
-            "lower($x)",
-            "upper($x)",
-            "reverse($x)",
-            "lpad($x, $n, $y)",
-            "rpad($x, $n, $y)",
-            "split_part($x, $y, $n)",
-            "translate($x, $y, $z)",
-            "regexp_extract($x, $y, $count)",
-        )
-    },  # fmt: skip
+    **alike("""
+        lower($x); upper($x); reverse($x); lpad($x, $n, $y); rpad($x, $n, $y)
+        split_part($x, $y, $n); translate($x, $y, $z); regexp_extract($x, $y, $count)
+    """),
     "error($word)": "raise_error($word)",
     "regexp_matches($x, $y)": "$x RLIKE $y",
     "regexp_replace($x, $pattern, $word)": lambda slots: _replace(slots, once=True),

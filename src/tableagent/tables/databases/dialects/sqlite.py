@@ -11,7 +11,7 @@ from typing import get_args
 from sqlglot import exp
 
 from tableagent.tables.databases.dialects.common import NUMERAL, STATISTICS, decimal_scale
-from tableagent.tables.databases.dialects.patterns import Rules, Slots, Template, sort_keys
+from tableagent.tables.databases.dialects.patterns import Rules, Slots, Template, alike, sort_keys
 from tableagent.tables.databases.dialects.translate import Dialect
 from tableagent.tables.databases.dialects.twin import Type
 
@@ -126,27 +126,11 @@ _TEXTS: dict[str, Template] = {
     "string_agg($sorted, $y)": lambda slots: _sorted(
         "joined_once" if isinstance(slots["sorted"].this, exp.Distinct) else "joined", "$y"
     )(slots),
-    **{
-        call: call
-        for call in (
-            "$x || $y",
-            "$x LIKE $y",
-            "$x LIKE $y ESCAPE $word",
-            "substr($x, $y)",
-            "substr($x, $y, $n)",
-            "unicode($x)",
-            "error($word)",
-            "folded($x)",
-            "lower($x)",
-            "upper($x)",
-            "reverse($x)",
-            "lpad($x, $n, $y)",
-            "rpad($x, $n, $y)",
-            "split_part($x, $y, $n)",
-            "translate($x, $y, $z)",
-            "regexp_matches($x, $y)",
-            "regexp_extract($x, $y, $count)",
-        )
-    },  # fmt: skip
+    **alike("""
+        $x || $y; $x LIKE $y; $x LIKE $y ESCAPE $word; substr($x, $y); substr($x, $y, $n)
+        unicode($x); error($word); folded($x); lower($x); upper($x); reverse($x)
+        lpad($x, $n, $y); rpad($x, $n, $y); split_part($x, $y, $n); translate($x, $y, $z)
+        regexp_matches($x, $y); regexp_extract($x, $y, $count)
+    """),
 }
 DIALECT = Dialect("SQLite", "sqlite", Rules(_NUMBERS | _DATES | _TEXTS), (exp.ConcatWs,))

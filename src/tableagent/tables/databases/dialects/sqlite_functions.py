@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from functools import partial
 from operator import itemgetter
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 import regex
 
@@ -110,7 +110,6 @@ _AGGREGATES: dict[str, Callable[..., object]] = {
     "regr_intercept": lambda ys, xs: statistics.linear_regression(xs, ys).intercept,
 }
 _SORTED: dict[str, Callable[[list[Any], Any], object]] = {
-    "first": lambda xs, _: xs[0],
     "mode": lambda xs, _: statistics.mode(_filled(xs) or [None]),
     "joined": lambda xs, separator: separator.join(_filled(xs)) or None,
     "joined_once": lambda xs, separator: separator.join(dict.fromkeys(_filled(xs))) or None,
@@ -122,7 +121,7 @@ def _filled(values: Sequence[Any]) -> list[Any]:
     return [value for value in values if value is not None]
 
 
-def _in_order(function: Callable[[list[Any], Any], object], rows: list[Row]) -> object:
+def _sorted(rows: list[Row]) -> list[Row]:
     for key in range(len(rows[0]) - 3, 1, -3):
         descending, nulls_first = rows[0][key + 1 : key + 3]
         blank = [row for row in rows if row[key] is None]
@@ -130,7 +129,11 @@ def _in_order(function: Callable[[list[Any], Any], object], rows: list[Row]) -> 
             (r for r in rows if r[key] is not None), key=itemgetter(key), reverse=descending
         )
         rows = blank + filled if nulls_first else filled + blank
-    return function([row[0] for row in rows], rows[0][1])
+    return rows
+
+
+def _in_order(function: Callable[[list[Any], Any], object], rows: list[Row]) -> object:
+    return function([row[0] for row in _sorted(rows)], rows[0][1])
 
 
 def _by_column(function: Callable[..., object], rows: list[Row]) -> object:
@@ -163,6 +166,7 @@ def install(connection: sqlite3.Connection, failures: list[Exception]) -> None:
         connection.create_aggregate(name, -1, _collector(partial(_by_column, function)))
     for name, function in _SORTED.items():
         connection.create_aggregate(name, -1, _collector(partial(_in_order, function)))
+    connection.create_aggregate("first", -1, cast("Any", _First))
 
 
 def _concat_ws(separator: str | None, *texts: object) -> str | None:
@@ -178,3 +182,13 @@ def _collector(finish: Callable[[list[Row]], object]) -> Any:
             return finish(self) if self else None
 
     return Collector
+
+
+class _First(list[Row]):
+    def step(self, *row: object) -> None:
+        self.append(row)
+        if len(self) > 1000:
+            self[:] = _sorted(self)[:1]
+
+    def finalize(self) -> object:
+        return _sorted(self)[0][0] if self else None
