@@ -2,6 +2,7 @@ import random
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from typing import ClassVar
 
 import pytest
 from fakes import Fault
@@ -280,3 +281,15 @@ def test_a_server_that_goes_down_midway_is_not_flooded(serve_model):
     server = serve_model(lambda p: parity(p) if p.endswith("\n64: 63") else Fault(400, "Down."))
     assert values(judge_of("openai:fake"), call_of(range(128))) == evens(64) + [None] * 64
     assert len(server.requests) <= 25
+
+
+class Small(ScriptedModel):
+    embedded: ClassVar[bool] = True
+    small: bool = True
+
+
+def test_a_small_model_gets_short_batches_and_its_examples_as_an_exchange():
+    model = Small(lambda prompt: parity(prompt.rpartition("Question:")[2]))
+    assert values(judge_of(model, examples=Pool()), call_of(range(20))) == evens(20)
+    assert len(model.prompts) == 4
+    assert "\n\n1: " in model.prompts[0]

@@ -21,7 +21,8 @@ from tableagent.models.prompts import Prompts
 from tableagent.records import Judgement, Message
 
 BATCH_ITEMS = 64
-SMALL_BATCH_ITEMS = 1
+SMALL_BATCH_ITEMS = 5
+"""As accurate as one at a time, and quicker; longer batches lose accuracy (docs/figures.md)."""
 EXAMPLE_TOKENS = 60
 MOST_REPLY_TOKENS = 4096
 
