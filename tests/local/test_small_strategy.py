@@ -13,6 +13,7 @@ from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 
 from tableagent import TableAgent
+from tableagent.examples import Example
 
 TEAMS = pd.DataFrame(
     {
@@ -232,3 +233,37 @@ def test_a_category_is_not_ranked_by_its_best_row():
     by_total = {"SELECT region FROM w GROUP BY region ORDER BY SUM(units) DESC LIMIT 1": 0.3}
     assert ask("which region sold the most?", by_row, SALES).status == "unsure"
     assert ask("which region sold the most?", by_row | by_total, SALES).values == ["West"]
+
+
+def test_groups_are_ranked_by_their_totals_unless_one_row_is_asked_about():
+    odds = {"SELECT region FROM w GROUP BY region ORDER BY MAX(units) DESC LIMIT 1": 0.9}
+    assert ask("which region sold the most?", odds, SALES).values == ["West"]
+    assert ask("which region sold the most in a single order?", odds, SALES).values == ["East"]
+
+
+def test_a_share_is_taken_of_the_whole():
+    odds = {"SELECT 100.0 * COUNT(*) / COUNT(*) FROM w WHERE region = 'East'": 0.9}
+    answer = ask("what percentage are in the east?", odds, SALES)
+    assert (answer.status, answer.values) == ("answered", ["50"])
+
+
+def test_a_users_own_example_is_shown():
+    own = Example(question="how big is the net margin?", program="SELECT 42")
+    model = Searcher(odds={"SELECT 1": 1})
+    TableAgent(TEAMS, model=model, examples=[own]).ask("what is the net margin?")
+    assert model.requests[0][0][-1].text.count("SELECT") == 1
+    assert "SELECT 42" in model.requests[0][0][-1].text
+
+
+def test_figures_by_group_get_their_labels():
+    answer = ask("units per region", {"SELECT SUM(units) FROM w GROUP BY region": 0.9}, SALES)
+    assert sorted(map(tuple, answer.rows)) == [("East", 11), ("West", 15)]
+
+
+def test_the_thing_asked_for_beats_its_figure():
+    odds = {"SELECT MIN(order) FROM w": 0.7, "SELECT country FROM w ORDER BY order LIMIT 1": 0.1}
+    assert ask("what is the smallest country?", odds).values == ["Ireland"]
+
+
+def test_the_model_may_not_decline_a_question_that_names_a_cell():
+    assert not allows(request("who coaches the owls?")[1], "SELECT NULL")

@@ -61,7 +61,10 @@ def grammar(sketch: Sketch, asked: str, *, verdict: bool, first: Sequence[str] =
     joins = len(sketch.tables) > 1
     owner = '(TABLE ".")? ' if joins else ""
     head = f"({owner}({_either(first)}) | date_part)" if first else "group_value"
-    selection = f'"NULL" | "DISTINCT "? {head} (", " group_value){{0,4}} rest'
+    selection = f'"DISTINCT "? {head} (", " group_value){{0,4}} rest'
+    # The model declines too readily, and a question that names a cell is about these tables.
+    if not any(link.cover >= 0.5 for link in sketch.links):
+        selection += ' | "NULL"'
     if verdict:
         selection = "group_condition rest | bare_condition"
     elif not first:

@@ -9,17 +9,27 @@ from tableagent.nodes.small.sketch import Sketch
 
 
 def drop_the_measure(query: exp.Select, intent: Intent, sketch: Sketch) -> None:
-    """Asked which is best, it also selects the figure that it ranked by."""
+    """Asked which is best, it also selects the figure that it ranked or filtered by."""
     name, *figures = query.expressions
-    if not intent.thing or intent.several_parts or len(figures) != 1:
+    if not (intent.thing or intent.listing) or intent.several_parts or len(figures) != 1:
         return
-    order, (figure,) = query.args.get("order"), figures
-    if order and query.args.get("limit") and order.expressions[0].this == figure:
+    order, where, (figure,) = query.args.get("order"), query.args.get("where"), figures
+    ranked = order and query.args.get("limit") and order.expressions[0].this == figure
+    tested = where and figure.name in sketch.figures and figure in where.find_all(exp.Column)
+    if ranked or tested:
         query.set("expressions", [name])
     elif isinstance(figure, (exp.Max, exp.Min)) and not order and not query.args.get("group"):
         query.set("expressions", [name])
         query.order_by(exp.Ordered(this=figure.this, desc=isinstance(figure, exp.Max)), copy=False)
         query.limit(1, copy=False)
+
+
+def label_the_groups(query: exp.Select, intent: Intent, sketch: Sketch) -> None:
+    """Asked for a figure for each group, it gives the figures without saying whose they are."""
+    group = query.args.get("group")
+    unlabelled = all(isinstance(each, exp.AggFunc) for each in query.expressions)
+    if group and unlabelled and not query.args.get("limit") and not query.args.get("having"):
+        query.set("expressions", [*(key.copy() for key in group.expressions), *query.expressions])
 
 
 def take_the_neighbour(query: exp.Select, intent: Intent, sketch: Sketch) -> None:
@@ -49,4 +59,34 @@ def add_up_the_group(query: exp.Select, intent: Intent, sketch: Sketch) -> None:
         query.set("expressions", [exp.Sum(this=figure)])
 
 
-MENDS = (drop_the_measure, take_the_neighbour, add_up_the_group)
+def rank_by_total(query: exp.Select, intent: Intent, sketch: Sketch) -> None:
+    """Asked which category has the fewest, it ranks each by its smallest row."""
+    order = query.args.get("order")
+    if intent.by_total and order and query.args.get("group"):
+        key = order.expressions[0].this
+        if isinstance(key, (exp.Min, exp.Max)) and key.this.name in sketch.figures:
+            key.replace(exp.Sum(this=key.this))
+
+
+def divide_by_the_whole(query: exp.Select, intent: Intent, sketch: Sketch) -> None:
+    """Asked for a share, it narrows the whole to the part too, which can only give 100."""
+    figure, *others = query.expressions
+    where, totals = query.args.get("where"), list(figure.find_all(exp.Sum, exp.Count))
+    if not intent.share or others or not where or query.args.get("group"):
+        return
+    # With two conditions, there is no telling which of them bounds the whole.
+    alone = not where.find(exp.Connector) and all(w == where for w in query.find_all(exp.Where))
+    if alone and figure.find(exp.Div) and len(totals) == 2 and totals[0] == totals[1]:
+        part = exp.Filter(this=totals[0].copy(), expression=where.pop())
+        hundredfold = exp.Mul(this=exp.Literal.number("100.0"), expression=part)
+        query.set("expressions", [exp.Div(this=hundredfold, expression=totals[1].copy())])
+
+
+MENDS = (
+    drop_the_measure,
+    label_the_groups,
+    take_the_neighbour,
+    add_up_the_group,
+    rank_by_total,
+    divide_by_the_whole,
+)

@@ -5,7 +5,6 @@ Each check gives a reason to doubt, and what is left of the program's weight.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -16,9 +15,6 @@ from tableagent.nodes.small.intent import Intent
 from tableagent.nodes.small.links import FILLER, stems
 from tableagent.nodes.small.sketch import Sketch
 from tableagent.records import Result
-
-_NEGATION = re.compile(r"\b(not|no|never|without|other than|besides|except|excluding)\b|n't\b")
-_BY_TOTAL = re.compile(r"\b(most|fewest|least|best|worst|top|total)\b(?! (recent|expensive))")
 
 
 class Misgiving(NamedTuple):
@@ -33,7 +29,7 @@ def about_program(
     return [
         *_left_out(query, question, sketch),
         *_made_up(query, f"{earlier} {question}", sketch),
-        *_misshapen(query, question.lower(), sketch),
+        *_misshapen(query, question, sketch),
     ]
 
 
@@ -50,7 +46,7 @@ def _left_out(query: exp.Select, question: str, sketch: Sketch) -> Iterator[Misg
         if number > 2 and not any(abs(number - each) == 1 for each in stated):
             yield Misgiving(f"The program leaves out {number:f}.", 0.4)
     negated = query.find(exp.NEQ, exp.Not, exp.Is, exp.LT, exp.LTE) or "NOT LIKE" in query.sql()
-    if _NEGATION.search(question.lower()) and not negated and "0" not in literals:
+    if Intent.of(question).negation and not negated and "0" not in literals:
         yield Misgiving("The program leaves out the question's negation.", 0.5)
 
 
@@ -66,10 +62,15 @@ def _made_up(query: exp.Select, asked: str, sketch: Sketch) -> Iterator[Misgivin
 
 def _misshapen(query: exp.Select, question: str, sketch: Sketch) -> Iterator[Misgiving]:
     first, *others = query.expressions
+    intent = Intent.of(question)
+    wanted = [name for name in sketch.texts if stems(name) == intent.head]
+    selected = {column.name for each in query.expressions for column in each.find_all(exp.Column)}
+    if wanted and selected.isdisjoint(wanted):
+        yield Misgiving(f"The question asks for the {wanted[0]}.", 0.05)
     if not query.args.get("group"):
         ranks = [each.this for each in query.find_all(exp.Ordered, exp.Max, exp.Min)]
         by_row = any(each.name in sketch.figures for each in ranks)
-        if by_row and first.name in sketch.categories and _BY_TOTAL.search(question):
+        if by_row and first.name in sketch.categories and intent.by_total:
             yield Misgiving(f"It ranks single rows, not the totals of each {first.name}.", 0.3)
         if isinstance(first, exp.Column) and any(isinstance(o, (exp.Sum, exp.Avg)) for o in others):
             yield Misgiving("It sets one row beside a figure for all of them.", 0.1)
@@ -82,6 +83,8 @@ def about_result(result: Result, question: str, intent: Intent) -> Iterator[Misg
         return
     if values == ["0"]:
         yield Misgiving("A wrong condition would also give 0.", 0.3)
+    if intent.share and values == ["100"]:
+        yield Misgiving("Dividing a figure by itself would also give 100.", 0.1)
     repeated = [value for value in values if set(stems(value)) <= asked]
     if intent.choice:
         if len(set(values)) > 1 or asked.isdisjoint(stems(values[0])):

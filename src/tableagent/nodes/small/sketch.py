@@ -110,6 +110,10 @@ class Sketch:
         return {each.column.name for each in self._columns.values() if each.kind == "number"}
 
     @property
+    def texts(self) -> set[str]:
+        return {each.column.name for each in self._columns.values() if each.kind == "text"}
+
+    @property
     def categories(self) -> set[str]:
         """The text columns in which a value has several rows."""
         return {

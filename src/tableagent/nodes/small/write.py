@@ -9,11 +9,13 @@ from sqlglot import exp, parse_one
 from sqlglot.errors import SqlglotError
 
 from tableagent.context import Context
+from tableagent.examples import Example
 from tableagent.models.chat import Reply, Request
 from tableagent.models.replies import find_program
 from tableagent.nodes.asking import CUT_OFF
 from tableagent.nodes.small.grammar import ENDINGS, REFUSAL, grammar
 from tableagent.nodes.small.intent import Intent
+from tableagent.nodes.small.links import FILLER, stems
 from tableagent.nodes.small.mending import MENDS
 from tableagent.nodes.small.misgivings import about_program
 from tableagent.nodes.small.sketch import Sketch
@@ -22,6 +24,7 @@ from tableagent.state import State
 from tableagent.stepping import Update
 
 _TURNS_SHOWN = 2
+_OWN_EXAMPLE_TOKENS = 300
 _WIDTH_PER_SAMPLE = 1 / 2
 """Samples repeat themselves, and the programs of a search do not."""
 
@@ -33,7 +36,7 @@ class SearchPrograms:
     programs: int | None = None
     """The width of the search. With None, the effort decides."""
     example_tokens: int = 0
-    """Room for the examples nearest to the question, besides the prompt's own."""
+    """Room for the packaged examples nearest to the question. A user's own are always shown."""
 
     def __call__(self, state: State, context: Context) -> Update:
         question, verify = state["question"], state["task"] == "verify"
@@ -47,7 +50,7 @@ class SearchPrograms:
             tables=sketch.text(),
             links=[sketch.condition(link) for link in sketch.links],
             history=[(t.question, sketch.with_plain_names(t.program or "")) for t in history],
-            examples=context.examples.nearest(question, state["task"], "sql", self.example_tokens),
+            examples=self._examples(state, context),
         )
         hints = {
             "grammar": grammar(sketch, f"{earlier} {question}", verdict=verify, first=first),
@@ -62,6 +65,13 @@ class SearchPrograms:
         candidates = [_candidate(reply, state, sketch, intent) for reply in replies]
         return {"candidates": candidates, "attempts": state["attempts"] + 1}
 
+    def _examples(self, state: State, context: Context) -> list[Example]:
+        pool, room = context.examples, self.example_tokens
+        if not room and not pool.own:
+            return []
+        near = pool.nearest(state["question"], state["task"], "sql", room or _OWN_EXAMPLE_TOKENS)
+        return near if room else [example for example in near if example in pool.own]
+
 
 def _candidate(reply: Reply, state: State, sketch: Sketch, intent: Intent) -> Candidate:
     candidate = Candidate(logprob=reply.logprob)
@@ -69,7 +79,10 @@ def _candidate(reply: Reply, state: State, sketch: Sketch, intent: Intent) -> Ca
     if reply.truncated or program is None:
         return candidate.replace(error=CUT_OFF if reply.truncated else "The reply held no program.")
     if program == REFUSAL:
-        return candidate.replace(refusal="The tables don't seem to hold what this asks for.")
+        reason = "The tables don't seem to hold what this asks for."
+        on_topic = not set(stems(state["question"])).isdisjoint(set(stems(sketch.known)) - FILLER)
+        doubts = {"misgivings": [["The question uses the tables' own words.", 0.3]]}
+        return candidate.replace(refusal=reason, details=doubts if on_topic else {})
     program = sketch.with_real_names(program)
     try:
         query = parse_one(program, read="duckdb", into=exp.Select)
@@ -80,10 +93,10 @@ def _candidate(reply: Reply, state: State, sketch: Sketch, intent: Intent) -> Ca
         mend(query, intent, sketch)
     earlier = _conversation(state)
     misgivings = [list(each) for each in about_program(query, state["question"], sketch, earlier)]
-    return candidate.replace(
-        program=program if query == written else query.sql("duckdb"),
-        details={"misgivings": misgivings} if misgivings else {},
-    )
+    details: dict[str, object] = {"misgivings": misgivings} if misgivings else {}
+    if query != written:
+        details["before mending"], program = program, query.sql("duckdb")
+    return candidate.replace(program=program, details=details)
 
 
 def _conversation(state: State) -> str:
