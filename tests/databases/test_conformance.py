@@ -1,5 +1,7 @@
 """One suite of programs, with the same right answers on every engine."""
 
+# ruff: noqa: E501 (a program and its answer read best on one line)
+
 import re
 from datetime import date, datetime
 from decimal import Decimal

@@ -104,7 +104,8 @@ QUERIES = [
         QUALIFY rank() OVER (ORDER BY sum(price) DESC) <= 2 ORDER BY 2""",
     "SELECT DISTINCT ON (name) name, id FROM t ORDER BY name, id DESC",
     "(SELECT id FROM t ORDER BY id LIMIT 1) UNION ALL (SELECT id FROM t WHERE id = 8) ORDER BY 1",
-    "SELECT id FROM t a WHERE joined = (SELECT max(joined) - 0 FROM t b WHERE b.vip = a.vip) ORDER BY 1",
+    """SELECT id FROM t a WHERE joined = (SELECT max(joined) - 0 FROM t b WHERE b.vip = a.vip)
+        ORDER BY 1""",
     "SELECT id FROM t WHERE quantity > ALL (SELECT id FROM t WHERE id < 5) ORDER BY 1",
     "SELECT id FROM t WHERE quantity <= ANY (SELECT id FROM t WHERE id < 3) ORDER BY 1",
     "SELECT a.id, b.id FROM t a FULL JOIN t b ON a.id = b.quantity ORDER BY 1, 2",
@@ -167,9 +168,9 @@ def test_clauses(catalog, reference, sql):
 
 def test_data_travels_as_data_and_folds_as_in_python(catalog):
     texts = [
-        "São  Paulo[1]", " ÉMILE\xa0Roy† ", "A*", "Total*", "O’Neil", "1990–95", "ΟΔΟΣ", "Йошкар-Ола",
-        "Łódź", "e\u0301", "Việt Nam", "東京", "a`b", "x'); DROP TABLE orders; --", "\\", "${env:HOME}",
-        "plain text", "tab\there", "😀",
+        "São  Paulo[1]", " ÉMILE\xa0Roy† ", "A*", "Total*", "O’Neil", "1990–95", "ΟΔΟΣ",
+        "Łódź", "e\u0301", "Việt Nam", "東京", "a`b", "x'); DROP TABLE orders; --",
+        "Йошкар-Ола", "\\", "${env:HOME}", "plain text", "tab\there", "😀",
     ]  # fmt: skip
     rows = [(text, n, n / 2, n % 2 == 0) for n, text in enumerate(texts)]
     data = Rows(["text", "n", "half", "even"], ["text", "number", "number", "boolean"], iter(rows))

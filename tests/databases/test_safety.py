@@ -1,12 +1,13 @@
 """With a superuser's login, and servers that fail."""
 
+import socket
 import threading
 import time
 import traceback
 
 import pytest
 from engines import SHOP
-from services import PASSWORD, execute, free_port
+from services import PASSWORD, execute
 
 from tableagent import TableAgent, TableAgentError
 from tableagent.errors import CancelledError, ProgramError, ServiceError
@@ -56,21 +57,37 @@ def test_programs_reach_nothing_but_the_tables(shop):
         assert agent.run(COUNT).values == ["8"]
 
 
-def test_a_runaway_query_is_stopped_and_the_next_works(shop, engine):
-    seconds = 15 if engine == "spark" else 2
-    with TableAgent(shop, limits=Limits(query_seconds=seconds)) as agent:
+@pytest.fixture(params=["duckdb", "sqlite", "postgres", "spark", "spark connect"])
+def endless(request, make_source):
+    """A source, and a program that would run on it for hours."""
+    if not request.param.startswith("spark"):
+        yield make_source(request.param, SHOP), ENDLESS
+        return
+    session, url = request.getfixturevalue("spark_server")
+    session.sql("CREATE VIEW orders AS SELECT * FROM range(8)")
+    session.sql(f"CREATE VIEW numbers AS SELECT * FROM range({10**13})")
+    yield url if "connect" in request.param else session, "SELECT max(id % 7) FROM numbers"
+    session.sql("DROP VIEW orders")
+    session.sql("DROP VIEW numbers")
+
+
+def test_a_runaway_query_is_stopped_and_the_next_works(endless):
+    source, program = endless
+    seconds = 2 if program == ENDLESS else 10  # Spark is slow to start a query.
+    with TableAgent(source, limits=Limits(query_seconds=seconds)) as agent:
         with pytest.raises(ProgramError, match=f"ran past {seconds} s"):
-            agent.run(ENDLESS)
+            agent.run(program)
         assert agent.run(COUNT).values == ["8"]
 
 
-def test_cancelling_stops_the_query(shop):
-    with TableAgent(shop, limits=Limits(query_seconds=100)) as agent:
+def test_cancelling_stops_the_query(endless):
+    source, program = endless
+    with TableAgent(source, limits=Limits(query_seconds=100)) as agent:
         assert agent.run(COUNT).values == ["8"]
         deadline = Deadline()
         threading.Timer(1, deadline.cancel).start()
         with pytest.raises(CancelledError):
-            list(agent.stream(ENDLESS, "run", deadline=deadline))
+            list(agent.stream(program, "run", deadline=deadline))
         assert agent.run(COUNT).values == ["8"]
 
 
@@ -170,6 +187,22 @@ def test_the_password_is_in_no_error(postgres_server, shape):
 
 
 def test_a_spark_connect_server_that_is_down(spark_server):
-    with pytest.raises(ServiceError, match=r"Can't reach sc://127.0.0.1") as raised:
-        open_catalog(f"sc://127.0.0.1:{free_port()}/;x-key=hunter2")
+    with socket.socket() as deaf, pytest.raises(ServiceError, match="Can't reach sc://") as raised:
+        deaf.bind(("127.0.0.1", 0))
+        url = f"sc://127.0.0.1:{deaf.getsockname()[1]}/;x-key=hunter2"
+        open_catalog(url)
     assert "hunter2" not in "".join(traceback.format_exception(raised.value))
+
+
+def test_a_lost_spark_connect_session_is_replaced(spark_server):
+    session, url = spark_server
+    session.sql("CREATE TABLE orders USING parquet AS SELECT * FROM range(8)")
+    try:
+        with TableAgent(url) as agent:
+            assert agent.run(COUNT).values == ["8"]
+            agent.catalog.backend._session.client.release_session()
+            with pytest.raises(ServiceError, match="session has stopped"):
+                agent.run(COUNT)
+            assert agent.run(COUNT).values == ["8"]
+    finally:
+        session.sql("DROP TABLE orders")

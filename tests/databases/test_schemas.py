@@ -89,7 +89,8 @@ def test_300_tables_fit_the_budget_and_few_are_read(create, name, monkeypatch):
 
 def test_the_table_that_links_two_others_is_shown(create):
     filler = "".join(f"CREATE TABLE misc_{n} (x INTEGER);" for n in range(20))
-    script = """CREATE TABLE actors (id INTEGER PRIMARY KEY); CREATE TABLE films (id INTEGER PRIMARY KEY);
+    script = """CREATE TABLE actors (id INTEGER PRIMARY KEY);
+        CREATE TABLE films (id INTEGER PRIMARY KEY);
         CREATE TABLE roles (a INTEGER REFERENCES actors, f INTEGER REFERENCES films)"""
     shown = view(create("sqlite", filler + script), "Which actor made most films?")
     assert [cells.table for cells in shown.shown] == ["actors", "films", "roles"]
@@ -118,6 +119,17 @@ def test_numbers_and_dates_stored_as_text_are_typed(engine, make_source):
     with TableAgent(make_source(engine, {"imported": (names, rows)})) as agent:
         assert agent.run(program).values == ["1234", "1280.5", "2023-11-20", "2025", "007", "2"]
         assert agent.run("SELECT price FROM imported ORDER BY units LIMIT 1").values == [rows[0][1]]
+
+
+def test_an_imported_total_row_is_left_out_but_a_firm_named_total_is_not(engine, make_source):
+    types = {"firm": "TEXT", "n": "INTEGER"}
+    tables = {
+        "summed": (types, [("Shell", 2), (None, 3), ("Total", 5)]),
+        "firms": (types, [("Shell", 2), ("Total", 4), ("BP", 3)]),
+    }
+    program = """SELECT (SELECT sum(n) FROM summed), (SELECT sum(n) FROM firms),
+        (SELECT n FROM summed WHERE firm = 'total')"""
+    assert values(make_source(engine, tables), program) == ["5", "9", "5"]
 
 
 @pytest.mark.parametrize("declared", ["TEXT", "INTEGER"])

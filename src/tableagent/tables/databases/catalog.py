@@ -15,7 +15,7 @@ from tableagent.errors import TableError
 from tableagent.tables.catalog import Catalog
 from tableagent.tables.contents import Contents, Values
 from tableagent.tables.databases.database import Database, Outline
-from tableagent.tables.databases.sampling import build_tables, take_sample
+from tableagent.tables.databases.sampling import build_table, take_sample
 from tableagent.tables.options import ReadOptions, check_names, key
 from tableagent.tables.schema import Column, Table
 from tableagent.tables.search import WordIndex
@@ -89,8 +89,8 @@ class Tables(Mapping[str, Table]):
         if known and known.digest == digest and sample.whole:
             table, portrait = known.table, known.portrait
         else:
-            table, local = build_tables(self._database, outline, sample, self._options)
-            portrait = Portrait(SampledContents(local, self._database, sample.whole))
+            table = build_table(self._database, outline, sample, self._options)
+            portrait = Portrait(SampledContents(table, self._database, sample.whole))
         brief = max(WHOLE_SECONDS, _PATIENCE * (time.monotonic() - started))
         lasts = brief if sample.problem or portrait.contents.held else PROFILE_SECONDS
         return Profile(table, portrait, digest, time.monotonic() + lasts)

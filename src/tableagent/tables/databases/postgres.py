@@ -185,7 +185,8 @@ class Postgres(Database):
                 if not connection.broken:
                     raise
                 raise ServiceError(
-                    f"The connection to {self.location} was lost ({self.explain(error)}); ask again."
+                    f"The connection to {self.location} was lost ({self.explain(error)}); "
+                    "ask again."
                 ) from None
             finally:
                 self._give_back(connection, watch)

@@ -15,7 +15,8 @@ from tableagent.limits import Deadline
 from tableagent.tables.databases import texts
 from tableagent.tables.databases.database import Database, Field, Outline, Row
 from tableagent.tables.databases.dialects.twin import Type, simplest
-from tableagent.tables.duck import identifier, kind_of, select_rows
+from tableagent.tables.databases.totals import total_test
+from tableagent.tables.duck import kind_of, select_rows
 from tableagent.tables.options import ReadOptions, setting
 from tableagent.tables.queries import DATABASE_ROWS
 from tableagent.tables.schema import Column, Table
@@ -58,25 +59,36 @@ def take_sample(database: Database, outline: Outline) -> Sample:
     return Sample(rows, whole=len(rows) < most and room >= 0 and not outline.spread)
 
 
-def build_tables(
+def build_table(
     database: Database, outline: Outline, sample: Sample, options: ReadOptions
-) -> tuple[Table, Table]:
-    """The table in the database, and its like in the local one, which holds just the sample."""
+) -> Table:
+    """Its relation has the same name in the local database, where it holds just the sample."""
     columns, parts = [], []
     for position, name in enumerate(unique_names([field.name for field in outline.fields])):
         column, own = _column(database, outline, sample, options, position, name)
         columns.append(column)
         parts += own
-    selected = "SELECT " + ", ".join(f"{part.sql} AS {part.name}" for part in parts)
-    relation = _fields(database, outline, outline.sql)
-    if any(part.sql != part.name for part in parts):
-        sql = database.translate(parse_one(f"{selected} FROM {relation}", read="duckdb")).sql
-        relation = database.define(sql, {part.name: part.type for part in parts})
+    types = {
+        f"c{n}": _local_type(field, [row[n] for row in sample.rows])
+        for n, field in enumerate(outline.fields)
+    }
+    sampled = f"({select_rows(types, sample.rows)})"
+    numbers = [column.value for column in columns if column.kind == "number"]
+    with database.cursor() as cursor:
+        typed = f"({_select(parts, sampled)})"
+        is_total = sample.whole and total_test(sample.rows, typed, numbers, cursor)
+        parts += [Part("is_total", "BOOLEAN", is_total)] if is_total else []
+        relation = _fields(database, outline, outline.sql)
+        if any(part.sql != part.name for part in parts):
+            sql = database.translate(parse_one(_select(parts, relation), read="duckdb")).sql
+            relation = database.define(sql, {part.name: part.type for part in parts})
+        cursor.execute(f"CREATE OR REPLACE TABLE {relation} AS {_select(parts, sampled)}")
     count = len(sample.rows) if sample.whole else outline.row_count
-    table = Table(
+    return Table(
         outline.name,
         relation,
         tuple(columns),
+        total_flag="is_total" if is_total else None,
         row_count=count if (count or 0) >= len(sample.rows) else None,
         title=setting(options.get("titles"), outline.name),
         description=setting(options.get("descriptions"), outline.name) or outline.comment,
@@ -84,16 +96,10 @@ def build_tables(
         source=database.location,
         references=tuple(outline.references),
     )
-    types = {
-        f"c{n}": _local_type(field, [row[n] for row in sample.rows])
-        for n, field in enumerate(outline.fields)
-    }
-    with database.cursor() as cursor:
-        cursor.execute(
-            f"CREATE OR REPLACE TABLE {identifier(relation)} AS "
-            f"{selected} FROM ({select_rows(types, sample.rows)})"
-        )
-    return table, replace(table, relation=identifier(relation))
+
+
+def _select(parts: Sequence[Part], source: str) -> str:
+    return f"SELECT {', '.join(f'{part.sql} AS {part.name}' for part in parts)} FROM {source}"
 
 
 def _fields(database: Database, outline: Outline, source: str) -> str:

@@ -23,6 +23,9 @@ from tableagent.threads import side_by_side
 
 _FIRST_ROWS = 25_000
 """A result up to this size is collected at once; a longer one is streamed."""
+_LOST = re.compile(
+    "UNAVAILABLE|RETRIES_EXCEEDED|INVALID_HANDLE.SESSION|NO_ACTIVE_SESSION|stopped SparkContext"
+)
 _VIEW = "_tableagent_"
 _TYPES: dict[str, tuple[Type, str]] = {
     **dict.fromkeys(("tinyint", "smallint", "int", "bigint"), ("BIGINT", "{}")),
@@ -80,15 +83,10 @@ class Spark(Database):
         if "${" in sql:
             raise ProgramError("On Spark, a name can't hold '${'.")
         parameters = {f"data{n}": text.replace("$", r"\u0024") for n, text in enumerate(data)}
-        tag = f"tableagent-{uuid.uuid4().hex}"
-        watch.interrupt = lambda: self._session.interruptTag(tag)
-        with self._reached():
-            self._session.addTag(tag)
-            try:
-                watch.check()
-                yield _rows(self._session.sql(sql, parameters or None))
-            finally:
-                self._session.removeTag(tag)
+        session = self._session
+        with self._reached(), _cancellable(session, watch):
+            watch.check()
+            yield _rows(session.sql(sql, parameters or None))
 
     def close(self) -> None:
         super().close()
@@ -101,12 +99,15 @@ class Spark(Database):
         try:
             yield
         except (*self.errors, OSError) as error:
-            lost = r"UNAVAILABLE|RETRIES_EXCEEDED|SESSION_CLOSED|NO_ACTIVE_SESSION|stopped SparkContext"
-            if isinstance(error, Py4JNetworkError | ConnectionError) or re.search(lost, str(error)):
+            if isinstance(error, Py4JNetworkError | ConnectionError) or _LOST.search(str(error)):
+                self._recover()
                 raise ServiceError(
                     f"Can't reach {self.location}: its session has stopped or its server is down."
                 ) from None
             raise
+
+    def _recover(self) -> None:
+        """A session that the user gave is the user's to start again."""
 
     def _of_frame(self, name: str, frame: Any) -> Outline:
         if frame.isStreaming:
@@ -146,17 +147,9 @@ class SparkConnect(Spark):
     """A session of our own, which ends with the agent."""
 
     def __init__(self, url: str, limits: Limits) -> None:
-        from pyspark.sql.connect.client.retries import DefaultPolicy
-        from pyspark.sql.connect.session import SparkSession
-
+        self._url = url
         location = re.sub(r"(?<=sc://).*@", "", re.split(r"/?[;?]", url)[0])
-        try:
-            session = SparkSession(connection=url)
-        except (PySparkException, ValueError):
-            raise TableError("A Spark Connect URL is sc://HOST:PORT, then /;NAME=VALUE.") from None
-        # By default it would keep trying a server that is down for ten minutes.
-        session.client.set_retry_policies([DefaultPolicy(max_retries=3)])
-        super().__init__(session, limits, location=location)
+        super().__init__(self._new_session(), limits, location=location)
         atexit.register(self.close)  # Left open, the session can hang the interpreter as it exits.
 
     def close(self) -> None:
@@ -165,6 +158,42 @@ class SparkConnect(Spark):
         with suppress(Exception):
             self._session.client.release_session()
         self._session.client.close()
+
+    def _recover(self) -> None:
+        """A server that has restarted no longer knows the old session."""
+        lost, self._session = self._session, self._new_session()
+        lost.client.close()
+
+    def _new_session(self) -> Any:
+        from pyspark.sql.connect.client.retries import DefaultPolicy
+        from pyspark.sql.connect.session import SparkSession
+
+        try:
+            session = SparkSession(connection=self._url)
+        except (PySparkException, ValueError):
+            raise TableError("A Spark Connect URL is sc://HOST:PORT, then /;NAME=VALUE.") from None
+        # By default it would keep trying a server that is down for ten minutes.
+        session.client.set_retry_policies([DefaultPolicy(max_retries=3)])
+        return session
+
+
+@contextmanager
+def _cancellable(session: Any, watch: Watch) -> Iterator[None]:
+    """A classic session's own tags can only be interrupted from the thread that set them."""
+    if type(session).__module__.startswith("pyspark.sql.connect"):
+        add, cancel, remove = session.addTag, session.interruptTag, session.removeTag
+    else:
+        jobs = session.sparkContext
+        if not jobs._jsc:
+            raise ConnectionError("The session was stopped.")
+        add, cancel, remove = jobs.addJobTag, jobs.cancelJobsWithTag, jobs.removeJobTag
+    tag = f"tableagent-{uuid.uuid4().hex}"
+    watch.interrupt = lambda: cancel(tag)
+    add(tag)
+    try:
+        yield
+    finally:
+        remove(tag)
 
 
 def _quoted(name: str) -> str:

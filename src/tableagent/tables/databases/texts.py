@@ -52,7 +52,8 @@ def conversion(column: str, typing: Typing, whole: bool, cursor: Connection) -> 
     """SQL that gives every sampled cell its value, if there is any that is short enough."""
     cell = f"trim({column})"
     for recipe in _recipes(cell, typing):
-        check = f"SELECT {column}, TRY({recipe}) FROM (SELECT unnest(string_split(?, chr(30))) AS {column})"
+        listed = f"SELECT unnest(string_split(?, chr(30))) AS {column}"
+        check = f"SELECT {column}, TRY({recipe}) FROM ({listed})"
         found = dict(cursor.execute(check, ["\x1e".join(typing.values)]).fetchall())
         odd = {
             text: v

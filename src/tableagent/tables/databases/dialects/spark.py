@@ -119,7 +119,9 @@ _DATES: dict[str, Template] = {
     "CAST($x AS DATE)": "CAST($x AS DATE)",
     "CAST($x AS TIMESTAMP)": "CAST($x AS TIMESTAMP_NTZ)",
     **{
-        f"TRY_CAST($text AS {to})": f"if($text RLIKE {string(ISO_DATE)}, try_cast($text AS {own}), NULL)"
+        f"TRY_CAST($text AS {to})": (
+            f"if($text RLIKE {string(ISO_DATE)}, try_cast($text AS {own}), NULL)"
+        )
         for to, own in (("DATE", "DATE"), ("TIMESTAMP", "TIMESTAMP_NTZ"))
     },
 }

@@ -102,7 +102,9 @@ _DATES: dict[str, Template] = {
     "current_date": "CAST(strftime('%s', 'now', 'start of day') AS INTEGER)",
     "current_timestamp": "CAST(strftime('%s', 'now') AS INTEGER)",
     "CAST($text AS DATE)": f"coalesce(iif({_IS_ISO}, {_DAY}, NULL), misfit($text, 'date'))",
-    "CAST($text AS TIMESTAMP)": f"coalesce(iif({_IS_ISO}, {_SECONDS}, NULL), misfit($text, 'date'))",
+    "CAST($text AS TIMESTAMP)": (
+        f"coalesce(iif({_IS_ISO}, {_SECONDS}, NULL), misfit($text, 'date'))"
+    ),
     "TRY_CAST($text AS DATE)": f"iif({_IS_ISO}, {_DAY}, NULL)",
     "TRY_CAST($text AS TIMESTAMP)": f"iif({_IS_ISO}, {_SECONDS}, NULL)",
     "CAST($text AS TIME)": f"coalesce({_SECONDS} - 946684800, misfit($text, 'time'))",
