@@ -55,6 +55,7 @@ class Deadline:
         self._seconds = seconds
         self._ends = time.monotonic() + seconds
         self._cancelled = threading.Event()
+        self._pausing = threading.Lock()
         self._interrupts: list[Callable[[], object]] = []
 
     @property
@@ -76,6 +77,16 @@ class Deadline:
     def sleep(self, seconds: float) -> None:
         self._cancelled.wait(min(seconds, self.remaining))
         self.check()
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Stop the clock for work that is done once and isn't the question's own."""
+        with self._pausing:
+            left, self._ends = self._ends - time.monotonic(), math.inf
+            try:
+                yield
+            finally:
+                self._ends = time.monotonic() + left
 
     def cancel(self) -> None:
         self._cancelled.set()

@@ -228,6 +228,10 @@ class Started(Record):
     node: str
 
 
+LOADING = "loading the model"
+"""The progress during which the embedded model may draw bars of its own on standard error."""
+
+
 class Progress(Record):
     type: Literal["progress"] = "progress"
     node: str

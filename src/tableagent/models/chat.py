@@ -5,13 +5,14 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 from tableagent.errors import RequestError
 from tableagent.models.gateway import Gateway
 from tableagent.models.meter import Meter
 from tableagent.models.requests import Reply, Request
-from tableagent.records import Exchange, Usage
-from tableagent.threads import side_by_side
+from tableagent.records import LOADING, Exchange, Usage
+from tableagent.threads import side_by_side, within
 
 __all__ = ["Chat", "Outcome", "Reply", "Request"]
 
@@ -63,6 +64,7 @@ class Chat:
     @property
     def table_tokens(self) -> int:
         """What the tables may take up in a prompt for this model."""
+        self._load()
         window = getattr(self._gateway.model, "context_tokens", None) if self.embedded else None
         # The embedded model reads slowly, and spends a token on every digit.
         return min(self.limits.table_tokens, window // 8) if window else self.limits.table_tokens
@@ -82,6 +84,7 @@ class Chat:
         """Send the requests at once. One that fails for good leaves its error in its place."""
         if self._meter.fault:
             raise self._meter.fault
+        self._load()
         trip = self.usage.round_trips + 1
 
         def sample(position: int) -> Outcome:
@@ -91,6 +94,15 @@ class Chat:
             return outcome
 
         return side_by_side(sample, range(len(requests)), self.limits.concurrency)
+
+    def _load(self) -> None:
+        """The embedded model's first download can take longer than any question may."""
+        model: Any = self._gateway.model
+        if self.embedded and not getattr(model, "loaded", True):
+            with self.deadline.paused():
+                self.progress(LOADING, 0, 1)
+                within(self.deadline, model.load)
+                self.progress(LOADING, 1, 1)
 
     def _sample(self, request: Request, trip: int) -> Outcome:
         outcomes: list[Outcome] = []
