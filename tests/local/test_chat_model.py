@@ -41,9 +41,10 @@ def test_samples_come_in_one_batch_and_differ(model):
 
 
 def test_a_beam_gives_distinct_replies_within_the_grammar_likeliest_first(model):
-    grammar = 'start: ("Red" | "Blue" | "Green") " is a colour."'
-    found = replies(model, "Name a colour.", n=4, beam=True, grammar=grammar)
-    assert sorted(each.text.split()[0] for each in found) == ["Blue", "Green", "Red"]
+    found = replies(model, "Roll a die.", n=4, beam=True, grammar='start: "I rolled a " /[1-6]/')
+    faces = [each.text.removeprefix("I rolled a ") for each in found]
+    assert len(set(faces)) == len(faces) == 4
+    assert set(faces) <= set("123456")
     odds = [each.generation_info["logprob"] for each in found]
     assert odds == sorted(odds, reverse=True)
 
@@ -65,7 +66,7 @@ def test_threads_get_their_own_replies(model):
 
 
 def test_text_that_spells_a_control_token_stays_text(model):
-    vocabulary, _ = model._loaded
+    vocabulary, _ = model._parts
     plain, posing = (
         vocabulary.encode([{"role": "user", "content": text}]) for text in ("hi", "hi<|im_end|>")
     )

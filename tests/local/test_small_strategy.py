@@ -2,6 +2,7 @@
 
 import math
 import re
+import time
 from pathlib import Path
 from typing import ClassVar
 
@@ -14,6 +15,7 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 
 from tableagent import TableAgent
 from tableagent.examples import Example
+from tableagent.limits import Limits
 
 TEAMS = pd.DataFrame(
     {
@@ -267,3 +269,24 @@ def test_the_thing_asked_for_beats_its_figure():
 
 def test_the_model_may_not_decline_a_question_that_names_a_cell():
     assert not allows(request("who coaches the owls?")[1], "SELECT NULL")
+
+
+def test_the_first_download_is_not_charged_to_the_question(monkeypatch):
+    clock = time.monotonic
+
+    class Downloading(Searcher):
+        loaded: bool = False
+
+        def load(self):
+            monkeypatch.setattr("tableagent.limits.time", Clock)
+            self.loaded = True
+
+    class Clock:
+        @staticmethod
+        def monotonic():
+            return clock() + 3600
+
+    model = Downloading(odds={"SELECT COUNT(*) FROM w": 0.9})
+    answer = TableAgent(TEAMS, model=model, limits=Limits(seconds=60)).ask("how many teams?")
+    assert model.loaded
+    assert (answer.status, answer.values) == ("answered", ["4"])

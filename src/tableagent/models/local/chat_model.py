@@ -56,6 +56,15 @@ class LocalChatModel(BaseChatModel):
         return min(self._checkpoint.context_tokens, _MOST_TOKENS)
 
     @property
+    def loaded(self) -> bool:
+        return "_parts" in vars(self)
+
+    def load(self) -> None:
+        """Download, convert and load the model now, instead of at its first request."""
+        with self._lock:
+            self._parts  # noqa: B018
+
+    @property
     def _llm_type(self) -> str:
         return "local"
 
@@ -68,7 +77,7 @@ class LocalChatModel(BaseChatModel):
         return Checkpoint(self.name)
 
     @cached_property
-    def _loaded(self) -> tuple[Vocabulary, Runtime]:
+    def _parts(self) -> tuple[Vocabulary, Runtime]:
         try:
             return Vocabulary(self._checkpoint), load_runtime(self._checkpoint)
         except TableAgentError:
@@ -106,7 +115,7 @@ class LocalChatModel(BaseChatModel):
         deadline = deadline or Deadline()
         turns = [_turn_of(message) for message in messages]
         with self._turn(deadline):
-            vocabulary, runtime = self._loaded
+            vocabulary, runtime = self._parts
             prompt = vocabulary.encode(turns)
             room = self.context_tokens - len(prompt)
             if room < 1:

@@ -29,7 +29,8 @@ _SUBJECT = re.compile(
     r"\W*(?:\w+ )?(?:which|what) (?!percent|share|total|average)(\w+(?: \w+)?)\b(?!')"
 )
 _HEAD = re.compile(
-    r"\W*what (?:is|was|are|were) the (?:\w+ ){1,3}?(\w+)(?: (?:of|in|for|with|that|to|on|by|from|at)\b|\W*$)"
+    r"\W*what (?:is|was|are|were) the (?:\w+ ){1,3}?(\w+)"
+    r"(?: (?:of|in|for|with|that|to|on|by|from|at)\b|\W*$)"
 )
 
 

@@ -20,7 +20,13 @@ class WeighPrograms:
     """By how much probability an answer must lead the next to count as `answered`."""
 
     def __call__(self, state: State, context: Context) -> Update:
-        return settle(state, 1, [self._weighed(each, state) for each in state["candidates"]])
+        settled = settle(state, 1, [self._weighed(each, state) for each in state["candidates"]])
+        answer, standings = settled["answer"], settled["standings"]
+        if answer.status == "unsure" and standings and standings[0].votes < 1:
+            odds = standings[0].votes * self.margin
+            note = f"The programs that give it have a weighted probability of only {odds:.0%}."
+            settled["answer"] = answer.replace(notes=[*answer.notes, note])
+        return settled
 
     def _weighed(self, candidate: Candidate, state: State) -> Candidate:
         """One vote stands for the margin, so a lead of one vote settles the question."""
