@@ -15,6 +15,8 @@ from tables.support import Loaded
 
 from tableagent.errors import TableError
 from tableagent.tables import open_catalog
+from tableagent.tables.kinds.cells import Stored
+from tableagent.tables.readers.formats import shown
 
 CSV = "town,people\nOslo,7\nLima,9\n"
 ROWS = [["Oslo", 7], ["Lima", 9]]
@@ -364,3 +366,8 @@ def test_what_is_not_a_file(tmp_path):
 def test_a_mistaken_option_is_refused(load, options, cause):
     with pytest.raises(TableError, match=cause):
         load(CSV, **options)
+
+
+def test_an_amount_formatted_with_cents_shows_both_digits():
+    assert shown(Stored("130.5"), '"$"#,##0.00') == "$130.50"
+    assert shown(Stored("1.459"), '"$"#,##0.00') == "$1.459"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Iterable
 
 
@@ -22,3 +23,7 @@ def quoted(texts: Iterable[str], limit: int = 3, length: int = 40) -> str:
     distinct = list(dict.fromkeys(texts))
     shown = ", ".join(f"'{clip(text, length)}'" for text in distinct[:limit])
     return shown + (f" and {len(distinct) - limit:,} more" if len(distinct) > limit else "")
+
+
+def is_currency(unit: str | None) -> bool:
+    return bool(unit and unicodedata.category(unit[-1]) == "Sc")

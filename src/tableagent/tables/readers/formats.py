@@ -41,6 +41,8 @@ def shown(text: str, code: str) -> str:
     if digits and text.isdigit():
         return text.zfill(digits)
     if unit and not unit[0].isalpha() and unit[0] not in "%°":
+        if ".00" in code and re.fullmatch(r"-?\d+\.\d", text):
+            text += "0"
         return Stored(f"-{unit}{text[1:]}" if text[0] == "-" else f"{unit}{text}")
     return Stored(f"{text} {unit}") if unit else text
 
