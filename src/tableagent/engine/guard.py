@@ -74,6 +74,8 @@ def guard(tree: exp.Expr) -> None:
         raise ProgramError(ONE_QUERY)
     for node in tree.walk():
         kind = type(node)
+        if kind in (exp.Rollup, exp.Cube, exp.GroupingSets):
+            raise ProgramError(f"{brief(node)} is not allowed; add the totals with UNION ALL.")
         if kind not in ALLOWED and kind not in _PARTS and not is_call(node):
             what = "function" if isinstance(node, exp.Func) else "syntax"
             raise ProgramError(

@@ -85,7 +85,8 @@ def spell_out_using(join: exp.Expr, scope: Scope) -> None:
     """Give a join with USING or NATURAL the ON clause that it stands for."""
     method, kind = join.text("method").upper(), join.text("kind").upper()
     if method not in ("", "NATURAL") or kind not in ("", "INNER", "OUTER", "CROSS"):
-        raise ProgramError(f"A program can't use a {method or kind} join; use JOIN ... ON.")
+        instead = {"ANTI": "WHERE NOT EXISTS", "SEMI": "WHERE EXISTS"}.get(kind, "JOIN ... ON")
+        raise ProgramError(f"A program can't use {method or kind} joins; use {instead}.")
     left, right = Scope(None, scope.sources[:-1]), Scope(None, scope.sources[-1:])
     shared = [each.name for each in join.args.get("using") or ()]
     if method:

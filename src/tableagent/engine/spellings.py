@@ -43,6 +43,10 @@ class Listing:
     spellings: list[Spelling]
     is_whole: bool
     expires: float
+    has_blanks: bool
+    """Whether a row other than a total has no value."""
+    in_totals: frozenset[object]
+    """The values that total rows hold."""
 
     @cached_property
     def folded(self) -> dict[str, list[Spelling]]:
@@ -160,7 +164,9 @@ class Spellings:
             str(row[0]): (row[1], row[0] not in in_data) for row in rows if row[0] is not None
         }
         spellings = [Spelling(written, *values[written]) for written in sorted(values)]
-        return Listing(spellings, len(rows) <= MAX_LISTED, expires)
+        has_blanks = any(row[1] is None and not any(row[2:]) for row in rows)
+        in_totals = frozenset(row[1] for row in rows if any(row[2:])) - {None}
+        return Listing(spellings, len(rows) <= MAX_LISTED, expires, has_blanks, in_totals)
 
     def _remembered(self, key: Hashable, table: Table, read: Callable[[], Listing]) -> Listing:
         listing = self._kept.get(key)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from tableagent.engine import functions, trees
-from tableagent.engine.bind import cells, sizes
+from tableagent.engine.bind import cells, sizes, slips
 from tableagent.engine.bind.conditions import sort_keys
 from tableagent.engine.bind.doubts import flag_cut_ties
 from tableagent.engine.bind.place import Place
@@ -125,9 +125,22 @@ def _function(node: exp.Expr, fold: Fold) -> Bound:
         return cell._replace(value=value, written=written, column=cell.column if is_whole else None)
     if kind == "boolean" or isinstance(node, exp.CountIf):
         return Bound(apply(cells.truth(cell), cells.typed), kind)
-    value = apply(cells.numeric(cell), cells.numeric)
+    value = apply(_amount(node, cell, fold), cells.numeric)
     unit = cell.unit if isinstance(node, functions.KEEP_UNIT) else None
     return Bound(cells.seconds(value) if kind == "duration" else value, kind, unit=unit)
+
+
+def _amount(node: exp.Expr, cell: Bound, fold: Fold) -> exp.Expr:
+    is_total = (
+        isinstance(node, exp.Sum) and not isinstance(node.this, exp.Distinct) and not fold.is_window
+    )
+    if is_total and (flag := slips.repeated_by_a_join(node, cell, fold.place, fold.wrap)):
+        fold.flags.append(flag)
+    number = cells.numeric(cell)
+    if isinstance(node, (exp.Median, exp.PercentileCont)):
+        # Between two decimals, DuckDB drops the further places: 1.1 and 1.2 would give 1.1.
+        return trees.cast(number, "DOUBLE")
+    return number
 
 
 def _parts(node: exp.Expr) -> tuple[exp.Expr | None, bool, exp.Expr | None]:

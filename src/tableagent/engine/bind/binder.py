@@ -95,7 +95,7 @@ class Binder(Expressions):
         return block, place
 
     def _join(self, source: Source, item: exp.Expr, place: Place) -> None:
-        block, rows = place.block, self._rows(source, place)
+        block, rows = place.block, self._rows(source, item, place)
         assert rows.source
         self.relations[source.label] = rows.source
         self.fields |= dict(zip(source.fields, rows.outputs, strict=False))
@@ -112,9 +112,9 @@ class Binder(Expressions):
         kind = None if on else "CROSS"
         block.joins.append(exp.Join(this=rows.source, on=condition, side=side or None, kind=kind))
 
-    def _rows(self, source: Source, place: Place) -> Block:
+    def _rows(self, source: Source, item: exp.Expr, place: Place) -> Block:
         if source.table:
-            return table_rows(source, source.table, self.reading.findings)
+            return table_rows(source, source.table, item, self.reading)
         query = source.query
         assert query
         if isinstance(query.parent, exp.CTE):

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from sqlglot import exp
 
 from tableagent.engine import functions, trees
-from tableagent.engine.bind import cells
+from tableagent.engine.bind import cells, slips
 from tableagent.engine.bind.place import Place
 from tableagent.engine.bind.scalars import rebuilt
 from tableagent.engine.names import defined, origin
@@ -39,6 +39,8 @@ def is_test(node: exp.Expr, place: Place) -> Bound:
 
 def comparison(node: exp.Expr, place: Place) -> Bound:
     sides = {id(each): (each, place.bind(each)) for each in node.iter_expressions()}
+    slips.doubt_percent_comparison(node, place.binder.reading)
+    slips.report_dropped_blanks(node, place.binder.reading)
     face = comparable(node, list(sides.values()), place.binder.reading)
     return Bound(rebuilt(node, lambda _, child: closed(face(sides[id(child)][1]))), "boolean")
 
@@ -92,6 +94,7 @@ def pattern(node: exp.Expr, place: Place) -> Bound:
     like = node.this if isinstance(node, exp.Escape) else node
     if not isinstance(like, functions.PATTERNS):
         raise ProgramError(f"{brief(node)} has an ESCAPE without a LIKE.")
+    slips.report_dropped_blanks(like, place.binder.reading)
     cell = place.bind(like.this)
     text = cells.text(cell)
     matched = like.meta_get("cells")

@@ -8,8 +8,9 @@ from typing import Any
 from sqlglot import exp
 
 from tableagent.engine import functions, trees
-from tableagent.engine.bind import cells, sizes
+from tableagent.engine.bind import cells, sizes, slips
 from tableagent.engine.bind.place import Place
+from tableagent.engine.bind.units import unit_of
 from tableagent.engine.kinds import MOMENTS, alternatives, kind_of
 from tableagent.engine.plan import Bound
 from tableagent.engine.trees import binary, brief, closed, constant
@@ -92,7 +93,8 @@ def arithmetic(node: exp.Expr, place: Place) -> Bound:
         place.binder.reading.findings.doubt(f"In {brief(node)}, the number was taken as seconds.")
     if operator in (exp.Add, exp.Sub) and left.unit and right.unit and left.unit != right.unit:
         place.binder.reading.findings.doubt(f"{brief(node)} mixes {left.unit} and {right.unit}.")
-    unit = left.unit if operator in (exp.Add, exp.Sub) and left.unit == right.unit else None
+    slips.doubt_percent_arithmetic(node, left, right, place.binder.reading)
+    unit = unit_of(node, left, right, place.binder.reading)
     return Bound(cells.seconds(value) if kind == "duration" else value, kind, unit=unit)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from rapidfuzz import fuzz
 from sqlglot import exp
 
 from tableagent.engine import trees
@@ -22,6 +23,8 @@ from tableagent.tables.wording import clip, quoted
 
 Origin = tuple[Source, Table, Column]
 _FRAGMENTS = {"strposition": "substr", "replace": "expression", "splitpart": "delimiter"}
+_RESPELT = 93
+"""How alike two spellings of a word are. Austria and Australia score 88."""
 
 
 def real_spelling(node: exp.Expr, reading: Reading) -> exp.Expr | None:
@@ -160,7 +163,7 @@ def _report(
     nearest = reading.catalog.nearest(table.name, column.name, core, 5)
     others_are = f"; the nearest are {quoted(nearest, 5, 60)}" if nearest else ""
     absence = f"No cell of \"{column.name}\" matches '{clip(text, 60)}'{others_are}."
-    if _has_a_working_alternative(node, found, reading):
+    if _has_a_working_alternative(node, found, reading) or _is_respelt(node, found, text, reading):
         reading.findings.note(absence)
     else:
         reading.findings.doubt(absence)
@@ -178,6 +181,27 @@ def _has_a_working_alternative(node: exp.Expr, found: Origin, reading: Reading) 
         and reading.spellings.like(found[1], found[2], other.expression.name, reading.deadline)
         for other in trees.terms(net, exp.Or)
     )
+
+
+def _is_respelt(node: exp.Expr, found: Origin, text: str, reading: Reading) -> bool:
+    """IN ('cancelled', 'canceled') and IN ('UK', 'United Kingdom') name one thing twice."""
+    if not isinstance(node, exp.In) or any(map(str.isdigit, text)):
+        return False
+    absent = fold(text)
+    present = (
+        fold(each.name) for each in node.expressions if _matches(node, found, each.name, reading)
+    )
+    return any(
+        fuzz.ratio(absent, other) >= _RESPELT
+        or _initials(absent) == other
+        or _initials(other) == absent
+        for other in present
+    )
+
+
+def _initials(name: str) -> str | None:
+    words = name.split()
+    return "".join(word[0] for word in words) if len(words) > 1 else None
 
 
 def real_fragment(node: exp.Expr, reading: Reading) -> exp.Expr | None:
