@@ -42,6 +42,14 @@ def labels(candidates):
         ([["a", "b"]], ["a", "b"]),
         ([["a", 1], ["b", 2]], [["b", 2], ["a", 1]]),
         ([None], []),
+        ([1164.742], [1164.74]),
+        (["2024-02-01"], ["February 2024"]),
+        (["2024-02"], ["Feb 2024"]),
+        (["2024-04-01"], ["Q2 2024"]),
+        (["2024-Q2"], ["Q2 2024"]),
+        (["2024-01-01"], [2024]),
+        (["2023-10-03"], ["October 3, 2023"]),
+        (["Oslo, Lima"], ["Lima", "Oslo"]),
     ],
 )
 def test_same_meaning(first, second):
@@ -59,6 +67,12 @@ def test_same_meaning(first, second):
         ([123456789012345678], [123456789012345679]),
         (["007"], [7]),
         ([0], []),
+        ([1164.746], [1164.74]),
+        ([12.341], [12.34]),
+        (["2024-02-02"], ["February 2024"]),
+        (["January 2024"], ["Q1 2024"]),
+        (["January 2024"], [2024]),
+        (["Oslo, Lima"], ["Lima", "Bern"]),
         (["Austria"], ["Australia"]),
         (["a"], ["a", "b"]),
         ([5, 5, 7], [5, 7]),
@@ -74,6 +88,49 @@ def test_order_counts_only_where_it_was_asked_for():
     assert asks_for_order("List the shops from largest to smallest")
     assert asks_for_order("Name them in chronological order")
     assert not asks_for_order("Which orders were late?")
+
+
+@pytest.mark.parametrize(
+    ("question", "asks"),
+    [
+        ("Which customers ordered the desk?", False),
+        ("Which products were ordered by Acme?", False),
+        ("How many items are in each order?", False),
+        ("What is in order 1005?", False),
+        ("Split the regions by average order value", False),
+        ("Order the shops by size", True),
+        ("List the shops, ordered by size", True),
+        ("In what order did they finish?", True),
+    ],
+)
+def test_a_purchase_is_not_an_order_of_rows(question, asks):
+    assert asks_for_order(question) == asks
+
+
+@pytest.mark.parametrize(
+    ("text", "number", "same"),
+    [("7968.00", 7968, True), ("$7,968.50", 7968.5, True), ("1.10", 1.1, False)],
+)
+def test_a_formatted_number_is_that_number(text, number, same):
+    formatted = result("a").replace(rows=[[text]], written=[[text]])
+    assert same_answer(formatted, result(number)) == same
+
+
+@pytest.mark.parametrize(
+    ("value", "unit", "text"),
+    [
+        ("19.0165003637429", "%", "19.02%"),
+        ("0.00138710910934401", None, "0.001387"),
+        ("1164.745", "$", "$1,164.75"),
+        ("1.459", "$", "$1.459"),
+        ("59.9138688", None, "59.9138688"),
+        ("5.35", "day", "5.35 days"),
+    ],
+)
+def test_numbers_are_shown_as_people_write_them(value, unit, text):
+    shown = result(value).replace(units=[unit])
+    assert describe(shown) == text
+    assert value in describe(shown, exact=True).replace(",", "")
 
 
 def test_long_results_agree_only_if_their_unseen_rows_do():

@@ -187,7 +187,7 @@ def test_rows_come_as_a_table_that_a_cell_cannot_break(tmp_path):
     )
     tokens = MarkdownIt().enable("table").parse(reply)
     cells = [token.children[0].content for token in tokens if token.type == "inline"]
-    assert cells == ["remark", "price ($)", "a|b <c>", "$5", "plain", "$7"]
+    assert cells == ["remark", "price", "a|b <c>", "$5", "plain", "$7"]
 
 
 def test_langgraph_json_lists_every_built_in_graph(serve_model, respond, monkeypatch):

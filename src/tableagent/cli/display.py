@@ -31,6 +31,8 @@ def watch(events: Iterable[Event]) -> Answer:
     """Show each step on standard error, if that is a terminal, and return the answer."""
     from rich.text import Text
 
+    from tableagent.records import LOADING
+
     screen = console(stderr=True)
     running: dict[str, str] = {}
     with screen.status("starting") as status:
@@ -42,6 +44,11 @@ def watch(events: Iterable[Event]) -> Answer:
                 if screen.is_terminal:
                     line = f"✓ {event.node:<16}{event.usage.seconds:5.1f} s  {event.summary}"
                     screen.print(safe(line), style="dim")
+            elif event.type == "progress" and event.what == LOADING:
+                # The spinner would hide the bars of a first download.
+                (status.start if event.done else status.stop)()
+                if screen.is_terminal and not event.done:
+                    screen.print(f"  {LOADING}", style="dim")
             elif event.type == "progress":
                 running[event.node] = f"{event.node}: {event.what} {event.done:,}/{event.total:,}"
             else:
@@ -75,14 +82,16 @@ def _body(answer: Answer) -> RenderableType:
     from rich.table import Table
     from rich.text import Text
 
+    from tableagent.deciding.wording import readable_rows
+
     if not _is_table(answer):
         return Text(safe(answer.text), style="bold")
     result = answer.trace.conclusion.result
     table = Table(box=box.SIMPLE_HEAD, show_edge=False)
-    for name, kind, unit in zip(result.columns, result.kinds, result.units, strict=True):
-        header = Text(safe(f"{name} ({unit})" if unit else name))
+    for name, kind in zip(result.columns, result.kinds, strict=True):
+        header = Text(safe(name))
         table.add_column(header, justify="right" if kind == "number" else "left", overflow="fold")
-    for row in result.written:
+    for row in readable_rows(result):
         table.add_row(*(Text(safe(cell)) for cell in row))
     if result.truncated:
         table.caption = f"{len(result.rows):,} of {result.row_count:,} rows; --json gives all"

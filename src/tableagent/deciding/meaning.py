@@ -9,21 +9,29 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
+from tableagent.deciding.periods import Period, period_of, same_period
 from tableagent.records import Result
 from tableagent.tables import fold
 
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
 _ASKS_FOR_ORDER = re.compile(
-    r"\b(?:in|reverse|by) (?:\w+ )?order\b|\border(?:ed)? (?:them|by|the)\b|\bsort"
+    # An order is as often a purchase: "by order value", "in each order", "who ordered the desk".
+    r"\b(?:in|reverse|by) (?!(?:an|each|every|one|any) )(?:\w+ )?order\b"
+    r"(?! ?(?:[#\d]|(?:to|value|count|size|amount|total|number|id|volume|quantity|status)\b))"
+    r"|(?:^|[,.;] |\band |please )order (?:by|the)\b|\border them\b|\bordered by (?-i:[a-z])"
+    r"|\bsort"
     r"|\brank (?:the|all)|\branked by|scending|alphabetically|chronologically"
     r"|\b(?:\w+est|most|least) (?:to|first)\b",
     re.IGNORECASE,
 )
+_FORMATTED = re.compile(r"-?[$€£¥]?(?:0|[1-9]\d{0,2}(?:,?\d{3})*)(?:\.\d+)? ?%?")
+_DECORATED = re.compile(r"[$€£¥%,]|\.00$")
 
 
 class _Cell(NamedTuple):
     value: object
     text: str
+    period: Period | None
 
 
 def asks_for_order(question: str) -> bool:
@@ -46,13 +54,14 @@ def same_answer(first: Result, second: Result, *, ordered: bool = False) -> bool
     ours, theirs = _rows(first), _rows(second)
     if min(len(first.columns), len(second.columns)) == 1 or max(len(ours), len(theirs)) == 1:
         ours, theirs = _flattened(ours), _flattened(theirs)
+        ours, theirs = _unjoined(ours, len(theirs)), _unjoined(theirs, len(ours))
     if ordered:
         return len(ours) == len(theirs) and all(map(_same_row, ours, theirs))
     return _pair_up(_without_repeated_names(ours), _without_repeated_names(theirs))
 
 
 def same_number(first: float | Decimal, second: float | Decimal) -> bool:
-    """Equal, or one is a long quotient and the other is it rounded to three figures or more."""
+    """Equal, or one is the other rounded: a quotient to three figures, an amount to cents."""
     if first == second:
         return True
     if not (math.isfinite(first) and math.isfinite(second)):
@@ -63,7 +72,9 @@ def same_number(first: float | Decimal, second: float | Decimal) -> bool:
         return True
     short, long = sorted((Decimal(str(n)).normalize() for n in (first, second)), key=_places)
     rounds_to = abs(long - short) <= Decimal(5).scaleb(-_places(short) - 1)
-    return _places(long) >= 5 and _places(short) > 0 and rounds_to and _figures(short) >= 3
+    is_quotient = _places(long) >= 5 and _places(short) > 0 and _figures(short) >= 3
+    to_cents = abs(short) >= 100 and _places(short) <= 2 and abs(long - short) <= Decimal("0.005")
+    return to_cents or (is_quotient and rounds_to)
 
 
 def _places(number: Decimal) -> int:
@@ -78,10 +89,12 @@ def _figures(number: Decimal) -> int:
 def _cell(value: object, written: str) -> _Cell:
     text = fold(written)
     if isinstance(value, str):
-        value = _TRUTHS.get(text, text)
+        # printf and || make text of a number. A bare 1.10 may be a version, and stays text.
+        is_amount = _FORMATTED.fullmatch(text) and _DECORATED.search(text)
+        value = Decimal(re.sub(r"[^-.\d]", "", text)) if is_amount else _TRUTHS.get(text, text)
     elif isinstance(value, datetime.datetime) and value.time() == datetime.time():
         value = value.date()
-    return _Cell(value, text)
+    return _Cell(value, text, period_of(value, text))
 
 
 def _rows(result: Result) -> list[list[_Cell]]:
@@ -94,6 +107,14 @@ def _rows(result: Result) -> list[list[_Cell]]:
 
 def _flattened(rows: list[list[_Cell]]) -> list[list[_Cell]]:
     return [[cell] for row in rows for cell in row]
+
+
+def _unjoined(rows: list[list[_Cell]], count: int) -> list[list[_Cell]]:
+    """One text that string_agg made of `count` items, as those items."""
+    if len(rows) != 1 or count < 2 or not isinstance(rows[0][0].value, str):
+        return rows
+    items = re.split(r"[,;] ?", rows[0][0].text)
+    return [[_cell(item, item)] for item in items] if len(items) == count else rows
 
 
 def _without_repeated_names(rows: list[list[_Cell]]) -> list[list[_Cell]]:
@@ -109,6 +130,8 @@ def _is_number(value: object) -> bool:
 
 def _same_cell(first: _Cell, second: _Cell) -> bool:
     if first.text == second.text or (first.value is not None and first.value == second.value):
+        return True
+    if same_period(first.period, second.period):
         return True
     a, b = first.value, second.value
     numbers = (int, float, Decimal)

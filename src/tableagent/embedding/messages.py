@@ -18,6 +18,7 @@ from langchain_core.messages import (
 )
 from pydantic import ValidationError
 
+from tableagent.deciding.wording import readable_rows
 from tableagent.errors import TableAgentError
 from tableagent.records import Record, Status, Task, Turn
 
@@ -122,12 +123,10 @@ def _body(answer: Answer) -> str:
     result = answer.trace.conclusion.result
     if len(result.columns) < 2 or len(result.written) < 2 or answer.trace.task == "explain":
         return _inert(answer.text)
-    units = zip(result.columns, result.units, strict=True)
-    header = [f"{name} ({unit})" if unit else name for name, unit in units]
     rule = ["--:" if kind == "number" else "---" for kind in result.kinds]
     rows = [
         [_inert(" ".join(cell.split())).replace("|", r"\|") for cell in row]
-        for row in (header, rule, *result.written)
+        for row in (result.columns, rule, *readable_rows(result))
     ]
     table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
     cut = f"\n\nThose are the first {len(result.written):,} of {result.row_count:,} rows."

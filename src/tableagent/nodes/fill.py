@@ -39,7 +39,7 @@ class FillBlanks:
         standings = tally(weigh(candidates, zero=self.zero_weight or context.effort.zero_weight))
         for candidate in candidates:
             if standings and candidate.id == standings[0].candidates[0] and candidate.execution:
-                value = describe(candidate.execution.result).replace("\n", "; ")
+                value = describe(candidate.execution.result, exact=True).replace("\n", "; ")
                 return blank.replace(program=candidate.program, value=value)
         return blank.replace(error=candidates[0].error if candidates else "No SQL was written.")
 

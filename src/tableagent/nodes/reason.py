@@ -49,5 +49,5 @@ def _brief(candidate: Candidate) -> str | None:
         return candidate.refusal and f"One holds that it can't be answered: {candidate.refusal}"
     how = f"The program `{shorten(candidate.program, 600)}`" if candidate.program else "A reading"
     remarks = shorten(" ".join([*execution.doubts, *execution.notes]), 400)
-    gave = f"{how} gave: {shorten(describe(execution.result), 1500)}"
+    gave = f"{how} gave: {shorten(describe(execution.result, exact=True), 1500)}"
     return f"{gave} ({remarks})" if remarks else gave

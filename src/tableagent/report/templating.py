@@ -11,7 +11,7 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 
-from tableagent.deciding.wording import describe
+from tableagent.deciding.wording import describe, rounded
 from tableagent.report.chart import choose_chart
 
 _LONGEST_HIGHLIGHTED = 5000
@@ -40,6 +40,7 @@ def _environment(package: str) -> Environment:
     environment.filters.update(
         counted=_counted,
         described=describe,
+        rounded=rounded,
         duration=_duration,
         code=_code,
         judged=_judged,
