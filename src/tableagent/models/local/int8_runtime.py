@@ -63,7 +63,8 @@ class Int8Runtime:
         past_mask = np.full((total, capacity), -np.inf, np.float32)
         past_mask[:, :start] = 0
         new_mask = np.full((total, total), -np.inf, np.float32)
-        positions, branches, ends = np.empty((total, 1), np.float32), [], []
+        positions, branches = np.empty((total, 1), np.float32), []
+        ends: list[int] = []
         for parent, run in zip(parents, runs, strict=True):
             seen, first = self._branches[parent], ends[-1] if ends else 0
             rows = slice(first, first + len(run))

@@ -108,4 +108,4 @@ def _hadamard(size: int) -> Array:
         matrix = np.block([[matrix, matrix], [matrix, -matrix]])
     # Mixed signs keep a run of like values from piling up in the first coordinate.
     signs = np.random.default_rng(0).choice([-1, 1], (size, 1))
-    return (signs * matrix / math.sqrt(size)).astype(np.float32)
+    return np.asarray(signs * matrix / math.sqrt(size), np.float32)

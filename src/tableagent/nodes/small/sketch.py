@@ -52,7 +52,8 @@ class ColumnSketch:
         return quote(value)
 
     def line(self) -> str:
-        shown, room = [], _SHOWN_CHARACTERS
+        shown: list[str] = []
+        room = _SHOWN_CHARACTERS
         telling = [value for value in self.values[:12] if any(map(str.isalnum, value))]
         for value in (telling or self.values)[: 6 if self.kind == "text" else 2]:
             if room <= 0 or (len(shown) >= 3 and len(self.values) > 6):
