@@ -31,7 +31,15 @@ FAULTS = [
     Fault(500, "oops"),
     Fault(hang=5),
     Fault(text="SELECT COUNT(*) FROM w"),  # Cut off just where it would still run.
+    Fault(text="SELECT COUNT(*) FROM w", ending="abort"),
+    Fault(text="Answer: 1"),
+    Fault(text="1: no"),
     Fault(raw=b"<html>Bad gateway"),
+    Fault(raw=b'{"choices": [{"mess'),
+    Fault(raw=b'{"choices": [{"message": null}]}'),
+    Fault(raw=b'{"error": {"message": "overloaded"}}'),
+    Fault(raw=b"{}"),
+    ConnectionError,  # Raised in the server, which then drops the connection.
     "",
     "lorem ipsum",
     "```sql\nSELECT FROM WHERE\n```",
@@ -41,7 +49,9 @@ chance = random.Random(0)
 
 def respond(prompt):
     if chance.random() < 1 / 3:
-        return chance.choice(FAULTS)
+        if (fault := chance.choice(FAULTS)) is ConnectionError:
+            raise fault
+        return fault
     if role(prompt) == "call":
         items = re.findall(r"^(\d+): C(\d+)$", prompt, re.MULTILINE)
         return "\n".join(f"{number}: {'no' if int(kg) % 2 else 'yes'}" for number, kg in items)
@@ -61,7 +71,7 @@ def outcome(agent, number):
         right = answer.values == [str((limit + 1) // 2)]
         ending = f"{answer.status}, {'right' if right else 'wrong or none'}"
     except TableAgentError as error:
-        ending = type(error).__name__
+        ending = f"{type(error).__name__}: {error}"[:120]
     except Exception as error:
         ending = f"CRASH {error!r}"
     late = time.monotonic() - began > LIMITS.seconds + GRACE_SECONDS

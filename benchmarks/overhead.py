@@ -311,7 +311,7 @@ def main():
         return
     model, far_end = multiprocessing.Pipe()
     multiprocessing.Process(target=serve_model, args=[far_end], daemon=True).start()
-    os.environ.pop("OPENAI_API_BASE", None)  # It would outrank the address below.
+    os.environ.pop("OPENAI_API_BASE", None)  # For the peer, it outranks the address below.
     os.environ.update(
         OPENAI_BASE_URL=model.recv(),
         OPENAI_API_KEY="none",

@@ -48,6 +48,7 @@ class Fault:
 
     status: int = 200
     text: str = ""
+    ending: str = "length"
     hang: float = 0
     raw: bytes | None = None
     headers: dict = field(default_factory=dict)
@@ -132,7 +133,7 @@ class FakeOpenAI:
         choices = [
             {
                 "index": index,
-                "finish_reason": "length" if isinstance(reply, Fault) else "stop",
+                "finish_reason": getattr(reply, "ending", "stop"),
                 "message": {"role": "assistant", "content": getattr(reply, "text", reply)},
             }
             for index, reply in enumerate(replies)

@@ -58,7 +58,7 @@ def test_a_provider_without_n_still_gives_every_sample(serve_model, provider):
     assert sum("n" in request for request in server.requests) == 1
 
 
-@pytest.mark.parametrize("parameter", ["stop", "temperature", "max_completion_tokens"])
+@pytest.mark.parametrize("parameter", ["stop", "temperature", "max_tokens"])
 def test_a_refused_parameter_is_dropped_for_good(serve_model, parameter):
     server = serve_model(lambda prompt: "fine", refuses=[parameter])
     chat = chat_with()
@@ -131,7 +131,7 @@ def test_a_cut_off_reply_is_marked(serve_model):
 def test_a_model_that_thinks_past_the_reply_limit_is_freed_of_it(serve_model):
     server = serve_model(in_turn(Fault(text="<think>well"), "fine"))
     assert chat_with().complete(Request(HELLO))[0].text == "fine"
-    assert ["max_completion_tokens" in request for request in server.requests] == [True, False]
+    assert ["max_tokens" in request for request in server.requests] == [True, False]
 
 
 def test_any_model_that_hangs_is_timed_out():
@@ -196,3 +196,31 @@ def test_with_no_model_the_error_gives_both_ways_to_get_one(monkeypatch):
 def test_a_model_that_cannot_be_set_up(name, cause):
     with pytest.raises(ModelError, match=cause):
         chat_with(name).complete(Request(HELLO))
+
+
+def test_a_wait_beyond_the_deadline_is_not_begun(serve_model):
+    server = serve_model(lambda prompt: Fault(429, "daily limit", headers={"Retry-After": "7200"}))
+    with pytest.raises(RequestError, match="wait of 7200 s"):
+        chat_with().complete(Request(HELLO))
+    assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize("ending", ["abort", "error", "content_filter"])
+@pytest.mark.parametrize("text", ["", "SELECT COUNT(*) FROM w"])
+def test_a_reply_that_the_server_broke_off_is_cut_off(serve_model, ending, text):
+    server = serve_model(lambda prompt: Fault(text=text, ending=ending))
+    assert chat_with().complete(Request(HELLO))[0].truncated
+    assert len(server.requests) == 1
+
+
+def test_requests_go_to_the_documented_address_whatever_else_is_set(serve_model, monkeypatch):
+    stale, named = serve_model(lambda prompt: "stale"), serve_model(lambda prompt: "named")
+    monkeypatch.setenv("OPENAI_API_BASE", stale.url)
+    chat_with().complete(Request(HELLO))
+    assert (len(stale.requests), len(named.requests)) == (0, 1)
+
+
+@pytest.mark.parametrize("body", [b"{}", b"null", b"[]", b'{"choices": [{"message": null}]}'])
+def test_a_body_of_the_wrong_shape_is_asked_for_again(serve_model, body):
+    serve_model(in_turn(Fault(raw=body), "fine"))
+    assert chat_with().complete(Request(HELLO))[0].text == "fine"

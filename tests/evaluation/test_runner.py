@@ -15,6 +15,7 @@ from tableagent import Limits, TableAgent, TableAgentError
 from tableagent.cli import cli
 from tableagent.evaluation import Case, evaluate, load
 from tableagent.graphs import sql
+from tableagent.records import Candidate
 from tableagent.testing import ScriptedModel
 from tableagent.trace import Trace
 
@@ -240,3 +241,14 @@ def test_it_resumes_after_a_kill(command, sales, serve_model, tmp_path, stop):
     result = command(*words)
     assert "2 were there already" in result.stdout and "100.0" in result.stdout
     assert len(server.requests) == 3 + 2
+
+
+def test_a_strategy_that_asks_no_model_needs_none_and_names_none(cases):
+    def guess(state, context):
+        return {"candidates": [Candidate(method="sql", program="SELECT 2")], "attempts": 1}
+
+    report = evaluate(TableAgent(model="openai:keyless"), cases, [sql.replace(write=guess)])
+    assert report.runs[0].scores["accuracy"].value == 0.25
+    assert str(report).startswith("4 questions\n")
+    with pytest.raises(TableAgentError, match="needs OPENAI_API_KEY"):
+        evaluate(TableAgent(model="openai:keyless"), cases)

@@ -293,3 +293,9 @@ def test_a_small_model_gets_short_batches_and_its_examples_as_an_exchange():
     assert values(judge_of(model, examples=Pool()), call_of(range(20))) == evens(20)
     assert len(model.prompts) == 4
     assert "\n\n1: " in model.prompts[0]
+
+
+def test_two_servers_with_one_model_name_share_no_judgements(serve_model, tmp_path):
+    for said, expected in (("yes", True), ("no", False)):
+        serve_model(lambda prompt, said=said: f"1: {said}")
+        assert values(judge_of("openai:fake", Memory(tmp_path)), call_of([1])) == [expected]

@@ -15,7 +15,8 @@ LONGEST_LINE = 300
 def render(report: Report, changes: int = 5, misses: int = 0) -> str:
     """The figures side by side, then this many changed and missed questions of each strategy."""
     count = len(report.runs[0].outcomes)
-    parts = [f"{count:,} question{'s' * (count > 1)}, model {report.model}", _figures(report)]
+    model = f", model {report.model}" if report.model else ""
+    parts = [f"{count:,} question{'s' * (count > 1)}{model}", _figures(report)]
     parts += ["\n".join(_changes(report, each, changes)) for each in report.comparisons]
     for run in report.runs:
         if shown := run.misses[:misses]:

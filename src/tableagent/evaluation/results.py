@@ -67,7 +67,8 @@ class Comparison(Record):
 
 class Report(Record):
     version: Literal[1] = 1
-    model: str
+    model: str | None
+    """None if no chat model replied."""
     runs: list[Run]
     comparisons: list[Comparison]
     notes: list[str] = []

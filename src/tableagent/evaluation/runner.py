@@ -9,7 +9,7 @@ from typing import Unpack
 
 from tableagent.agent import TableAgent
 from tableagent.choosing import find_strategy
-from tableagent.errors import TableAgentError
+from tableagent.errors import ModelError, TableAgentError
 from tableagent.evaluation.cases import Case
 from tableagent.evaluation.examination import Entrant, Examination
 from tableagent.evaluation.journal import Journal
@@ -47,12 +47,16 @@ def evaluate(
         raise TableAgentError("Traces are saved beside the run files; name a folder with `out`.")
     with agent.with_tables([]) as idle:
         context = idle.context()
-    workers = concurrency or (1 if context.gateway.embedded else REMOTE_CONCURRENCY)
+    try:
+        model, in_process = context.gateway.identity, context.gateway.embedded
+    except ModelError:  # A strategy may need no model; one that does will say this itself.
+        model, in_process = [], True
+    workers = concurrency or (1 if in_process else REMOTE_CONCURRENCY)
     listed = [strategies] if isinstance(strategies, (str, Strategy)) else strategies
     entrants = [Entrant(each) for each in _named_apart(listed or [agent.strategy])]
     if out is not None:
         for entrant in entrants:
-            described = settings(context, entrant.strategy, agent.options, reading)
+            described = settings(context, model, entrant.strategy, agent.options, reading)
             entrant.journal = Journal(Path(out), entrant.strategy.name, described)
             entrant.saved = entrant.journal.open(fresh=fresh)
 
@@ -62,8 +66,9 @@ def evaluate(
     untagged = any(
         each.measure == "denotation" and not (each.canon or each.cells) for each in cases
     )
+    asked = any(outcome.usage.requests for run in runs for outcome in run.outcomes)
     return Report(
-        model=context.gateway.name,
+        model=context.gateway.name if asked else None,
         runs=runs,
         comparisons=[Comparison.between(runs[0], run) for run in runs[1:]],
         notes=[UNTAGGED] if untagged else [],

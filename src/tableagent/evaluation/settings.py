@@ -18,6 +18,7 @@ from tableagent.strategy import Strategy
 
 def settings(
     context: Context,
+    model: list[str],
     strategy: Strategy,
     options: Mapping[str, object],
     reading: Mapping[str, object],
@@ -30,6 +31,7 @@ def settings(
         "model": context.gateway.name,
         "effort": context.effort.name,
         "options": digest(
+            model,
             context.effort,
             (limits.seconds, limits.requests, limits.tokens, limits.table_tokens),
             context.examples.own,

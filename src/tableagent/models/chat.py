@@ -50,8 +50,8 @@ class Chat:
         return Usage.total(attempts).replace(round_trips=trips)
 
     @property
-    def name(self) -> str:
-        return self._gateway.name
+    def identity(self) -> list[str]:
+        return self._gateway.identity
 
     @property
     def embedded(self) -> bool:

@@ -60,7 +60,8 @@ def is_passing(error: Exception) -> bool:
     """Whether the same request may well succeed a little later."""
     if status := _status(error):
         return status in (408, 409, 429) or status >= 500
-    broken_reply = isinstance(error, (OSError, ValueError))
+    # LangChain trips over a body of the wrong shape in any of these ways.
+    broken_reply = isinstance(error, (OSError, ValueError, TypeError, LookupError, AttributeError))
     return bool(getattr(error, "is_retryable", broken_reply))
 
 

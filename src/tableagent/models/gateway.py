@@ -19,7 +19,7 @@ from pydantic import SecretStr
 from tableagent.errors import ModelError, RequestError, TableAgentError
 from tableagent.limits import Deadline, Limits, estimate_tokens
 from tableagent.models import failures
-from tableagent.models.loading import load_model
+from tableagent.models.loading import address_of, load_model, name_of
 from tableagent.models.meter import Meter
 from tableagent.models.requests import Reply, Request
 from tableagent.records import Message, Usage
@@ -29,7 +29,11 @@ TRIES = 4
 FIRST_BACKOFF_SECONDS = 0.5
 FEWEST_SAMPLES_FOR_N = 5
 """Many providers lack `n`, and finding out costs a round trip: small draws go out singly."""
-_CUT_OFF = {"length", "max_tokens", "max_output_tokens", "incomplete", "content_filter"}
+_OUT_OF_ROOM = {"length", "max_tokens", "max_output_tokens", "incomplete"}
+_CUT_OFF = _OUT_OF_ROOM | {
+    *("content_filter", "refusal", "safety", "recitation", "abort", "error", "failed"),
+    *("model_length", "model_context_window_exceeded", "insufficient_system_resource"),
+}
 
 
 class Gateway:
@@ -39,7 +43,7 @@ class Gateway:
         if not isinstance(model, (str, BaseChatModel, type(None))):
             raise TableAgentError("The model must be a LangChain chat model or 'PROVIDER:NAME'.")
         self._model = model or os.environ.get("TABLEAGENT_MODEL") or "local"
-        self.name = self._model if isinstance(self._model, str) else _name_of(self._model)
+        self.name = self._model if isinstance(self._model, str) else name_of(self._model)
         self._limits = limits
         self._slots = threading.BoundedSemaphore(limits.concurrency)
         self._loading = threading.Lock()
@@ -52,8 +56,14 @@ class Gateway:
         with self._loading:
             if isinstance(self._model, str):
                 self._model = load_model(self._model, self._limits)
-                self.name = _name_of(self._model) if self.name == "local" else self.name
+                self.name = name_of(self._model) if self.name == "local" else self.name
             return self._model
+
+    @property
+    def identity(self) -> list[str]:
+        """What a saved reply must have in common with this model to stand in for it."""
+        address = address_of(self.model)  # First, as loading may settle the name.
+        return [self.name, address]
 
     @property
     def embedded(self) -> bool:
@@ -85,7 +95,7 @@ class Gateway:
                     self._refused.add(parameter)
                 else:
                     failed += 1
-                    meter.deadline.sleep(self._backoff(error, failed))
+                    meter.deadline.sleep(self._backoff(error, failed, meter.deadline))
                 continue
             usage = _usage(request, generations)
             count(usage)
@@ -136,7 +146,7 @@ class Gateway:
         finally:
             self._slots.release()
 
-    def _backoff(self, error: Exception, failed: int) -> float:
+    def _backoff(self, error: Exception, failed: int, deadline: Deadline) -> float:
         """How long to wait before the next try. Raises if there should be none."""
         secrets = [v.get_secret_value() for _, v in self.model if isinstance(v, SecretStr)]
         cause = failures.one_line(error, filter(None, secrets))
@@ -145,23 +155,20 @@ class Gateway:
             raise ModelError(f"{self.name} refused the request ({cause}). {mend}") from None
         if failed >= TRIES or self.embedded or not failures.is_passing(error):
             raise RequestError(f"A request to {self.name} failed ({cause}).") from None
+        if (asked := failures.retry_after(error)) > deadline.remaining:
+            raise RequestError(f"{self.name} asks for a wait of {asked:g} s ({cause}).") from None
         wait: float = FIRST_BACKOFF_SECONDS * 2 ** (failed - 1) * random.uniform(0.5, 1)
-        return max(wait, failures.retry_after(error))
+        return max(wait, asked)
 
     def _learn_from(self, generations: list[ChatGeneration], settings: dict[str, Any]) -> bool:
         """Notice a parameter that doesn't suit this model. True if it is worth asking again."""
         if len(generations) < settings.get("n", 1):
             self._refused.add("n")
-        starved = any(_reply(each).truncated and _thinks(each) for each in generations)
+        starved = any(_endings(each) & _OUT_OF_ROOM and _thinks(each) for each in generations)
         if starved and "max_tokens" in settings:
             self._refused.add("max_tokens")
             return True
         return False
-
-
-def _name_of(model: BaseChatModel) -> str:
-    names = (getattr(model, field, None) for field in ("model_name", "model", "name"))
-    return next((name for name in names if name and isinstance(name, str)), type(model).__name__)
 
 
 def _to_langchain(message: Message) -> BaseMessage:
@@ -173,10 +180,17 @@ def _to_langchain(message: Message) -> BaseMessage:
 
 
 def _reply(generation: ChatGeneration) -> Reply:
-    about = {**generation.message.response_metadata, **(generation.generation_info or {})}
-    endings = (about.get(key) for key in ("finish_reason", "stop_reason", "done_reason", "status"))
-    truncated = any(str(ending).lower() in _CUT_OFF for ending in endings)
-    return Reply(str(generation.message.text), truncated, about.get("logprob"))
+    truncated = bool(_endings(generation) & _CUT_OFF)
+    return Reply(str(generation.message.text), truncated, _about(generation).get("logprob"))
+
+
+def _about(generation: ChatGeneration) -> dict[str, Any]:
+    return {**generation.message.response_metadata, **(generation.generation_info or {})}
+
+
+def _endings(generation: ChatGeneration) -> set[str]:
+    keys = ("finish_reason", "stop_reason", "stopReason", "done_reason", "status")
+    return {str(ending).lower() for ending in map(_about(generation).get, keys)}
 
 
 def _thinks(generation: ChatGeneration) -> bool:

@@ -30,20 +30,42 @@ def load_model(name: str, limits: Limits) -> BaseChatModel:
         raise ModelError(
             f"Name the model as PROVIDER:NAME, such as openai:{provider} or local:{provider}."
         )
-    from langchain.chat_models import init_chat_model
-
     settings: dict[str, Any] = {}
     if provider in ("openai", "azure_openai", "anthropic"):
         # The gateway does the retrying, and an abandoned request must end by itself.
         settings = {"max_retries": 0, "timeout": limits.request_seconds}
-    if provider == "openai" and not os.environ.get("OPENAI_API_KEY"):
-        if not os.environ.get("OPENAI_BASE_URL"):
-            raise ModelError(
-                f"{name} needs OPENAI_API_KEY, or OPENAI_BASE_URL for a server of your own."
-            )
-        settings["api_key"] = "unused"
+    key = os.environ.get("OPENAI_API_KEY")
+    server = os.environ.get("OPENAI_BASE_URL") or os.environ.get("OPENAI_API_BASE")
+    if provider == "openai" and not (key or server):
+        raise ModelError(
+            f"{name} needs OPENAI_API_KEY, or OPENAI_BASE_URL for a server of your own."
+        )
     try:
+        if provider == "openai" and server:
+            # ChatOpenAI renames the reply limit to one that Ollama, among others, ignores.
+            from langchain_openai.chat_models.base import BaseChatOpenAI
+
+            settings |= {"base_url": server, "api_key": key or "unused"}
+            return BaseChatOpenAI(model=model, **settings)
+        from langchain.chat_models import init_chat_model
+
         loaded: BaseChatModel = init_chat_model(model, model_provider=provider, **settings)
     except Exception as error:
         raise ModelError(f"Can't set up {name}: {one_line(error)}") from None
     return loaded
+
+
+def name_of(model: BaseChatModel) -> str:
+    return _first_text(model, "model_name", "model", "name") or type(model).__name__
+
+
+def address_of(model: BaseChatModel) -> str:
+    """Where it is served, since two servers may give one name to different models."""
+    if client := getattr(model, "root_client", None):
+        return str(getattr(client, "base_url", ""))
+    return _first_text(model, "base_url", "anthropic_api_url", "endpoint", "endpoint_url")
+
+
+def _first_text(model: BaseChatModel, *fields: str) -> str:
+    values = (getattr(model, field, None) for field in fields)
+    return next((value for value in values if value and isinstance(value, str)), "")

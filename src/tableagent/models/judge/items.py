@@ -132,7 +132,7 @@ class Form:
         call = replace(self.call, question=question, columns=columns)
         prompt = self._render(call, [Item(())])
         content = json.dumps(
-            [self.scope, self.chat.name, call.kind, *(each.text for each in prompt)]
+            [self.scope, self.chat.identity, call.kind, *(each.text for each in prompt)]
         )
         return hashlib.blake2b(content.encode()).hexdigest()
 
