@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 import zipfile
 
 from conftest import ROOT
@@ -39,7 +40,7 @@ def test_the_wheel_holds_every_file_and_answers(tmp_path, sales, serve_model):
 
     serve_model(agreeing("SELECT COUNT(*) FROM w", 12))
     # Without `site`, the editable install's hook is off and only the wheel can be imported.
-    paths = os.pathsep.join([str(site), *(path for path in sys.path if "site-packages" in path)])
+    paths = os.pathsep.join([str(site), sysconfig.get_path("purelib")])
     ask = ["ask", sales, "How many?", "--model", "openai:fake", "--json", "--report", "why.html"]
     asked = subprocess.run(
         [sys.executable, "-S", "-m", "tableagent", *ask],
