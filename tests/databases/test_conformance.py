@@ -66,7 +66,7 @@ PROGRAMS = {
     # Literals
     "SELECT id FROM customers WHERE city = 'sao  paulo'": "1",
     "SELECT count(*) FROM customers WHERE city IN ('TORONTO', \"montreal\")": "3",
-    "SELECT count(*) FROM customers WHERE city <> 'Toronto'": "3",
+    "SELECT count(*) FROM customers WHERE city <> 'Toronto' AND city IS NOT NULL": "3",
     "SELECT id FROM customers WHERE `Full Name` LIKE 'emile%'": "3",
     "SELECT id FROM customers WHERE `Full Name` = 'Bob O’Neil'": "2",
     "SELECT id FROM customers WHERE `Full Name` = 'kim \\ ${env:HOME}'": "5",

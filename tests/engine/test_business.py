@@ -34,6 +34,9 @@ def test_a_median_keeps_its_last_place(load, middle):
         ("SELECT COUNT(*) FROM orders WHERE Discount > 0.1", "fraction"),
         (f"SELECT Region, SUM(Price) - SUM(Target) FROM {JOINED} GROUP BY 1", "SUM(Target)"),
         ("SELECT COUNT(*) FROM orders WHERE Notes NOT LIKE '%rush%'", "blank"),
+        ("SELECT Qty FROM orders WHERE Status <> 'Paid'", "blank"),
+        ("SELECT SUM(Qty) FROM orders WHERE Status NOT IN ('Paid') AND Region = 'UK'", "blank"),
+        ("SELECT SUM(CAST(Price AS INT)) FROM orders", "drops fractions"),
         ("SELECT COUNT(*) FROM orders WHERE Region IN ('North', 'Norway')", "Norway"),
     ],
 )
@@ -49,6 +52,11 @@ def test_slips_are_doubted(book, program, doubt):
         "SELECT SUM(Price * Discount) / SUM(Price) FROM orders",
         "SELECT SUM(Price * Discount * 0.01) FROM orders",
         "SELECT COUNT(*) FROM orders WHERE Fee > 0.3",
+        "SELECT Status FROM orders WHERE Status <> 'Paid'",
+        "SELECT Qty FROM orders WHERE Status <> 'Paid' AND Region = 'North'",
+        "SELECT Qty FROM orders WHERE Status IS DISTINCT FROM 'Paid'",
+        "SELECT SUM(CAST(Qty AS INT)) FROM orders",
+        "SELECT CAST(Price AS INT), COUNT(*) FROM orders GROUP BY 1",
         f"SELECT Region, SUM(Price) - MAX(Target) FROM {JOINED} GROUP BY 1",
         f"SELECT SUM(Price), SUM(Qty * Target) FROM {JOINED}",
         f"SELECT SUM(Price) - SUM(Target) FROM {JOINED} WHERE Status = 'Paid'",
@@ -60,13 +68,6 @@ def test_slips_are_doubted(book, program, doubt):
 )
 def test_sound_programs_are_not(book, program):
     assert book(program).doubts == []
-
-
-def test_blanks_that_an_exclusion_drops_are_mentioned(book):
-    assert any("blank" in n for n in book("SELECT Qty FROM orders WHERE Status <> 'Paid'").notes)
-    assert not any(
-        "blank" in n for n in book("SELECT Status FROM orders WHERE Status <> 'Paid'").notes
-    )
 
 
 @pytest.mark.parametrize(
@@ -105,9 +106,40 @@ def test_totals_are_mentioned_only_where_they_could_have_counted(book, rest, is_
 
 
 @pytest.mark.parametrize(
-    ("rest", "instead"),
-    [("GROUP BY ROLLUP (Region)", "UNION ALL"), ("ANTI JOIN targets USING (Region)", "NOT EXISTS")],
+    ("program", "instead"),
+    [
+        ("SELECT Region FROM orders GROUP BY ROLLUP (Region)", "UNION ALL"),
+        ("PIVOT orders ON Status USING SUM(Qty)", "FILTER"),
+        ("SELECT * FROM orders PIVOT (SUM(Qty) FOR Status IN ('Paid'))", "FILTER"),
+        ("SELECT * FROM (UNPIVOT orders ON Qty, Rate)", "UNION ALL"),
+        ("SELECT AGE(DATE '2020-01-01')", "DATE_SUB"),
+    ],
 )
-def test_a_refusal_says_what_to_write_instead(book, rest, instead):
+def test_a_refusal_says_what_to_write_instead(book, program, instead):
     with pytest.raises(ProgramError, match=instead):
-        book(f"SELECT Region FROM orders {rest}")
+        book(program)
+
+
+@pytest.mark.parametrize(
+    ("join", "regions"),
+    [
+        ("ANTI JOIN (FROM orders WHERE Qty > 2) o USING (Region)", ["North"]),
+        ("SEMI JOIN orders o ON o.Region = targets.Region WHERE Target > 5 OR FALSE", ["UK"]),
+    ],
+)
+def test_anti_and_semi_joins(book, join, regions):
+    assert book.values(f"SELECT Region FROM targets {join}") == regions
+
+
+def test_a_cast_to_an_integer_loses_nothing_to_binary_noise(book):
+    assert book.rows("SELECT CAST(4.35::DOUBLE * 100 AS INT), CAST(7.9 AS INT)") == [[435, 7]]
+
+
+@pytest.mark.parametrize(("key", "is_tie"), [("Rate", True), ("Qty", False)])
+def test_a_tie_in_a_correlated_subquery(book, key, is_tie):
+    best = f"SELECT Price FROM orders o WHERE o.Region = t.Region ORDER BY {key} DESC LIMIT 1"
+    for program in (
+        f"SELECT Region, ({best}) FROM targets t",
+        f"SELECT COUNT(*) FROM orders t WHERE Price = ({best})",
+    ):
+        assert ["tie" in doubt for doubt in book(program).doubts] == [True] * is_tie

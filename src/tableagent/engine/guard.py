@@ -7,7 +7,7 @@ from sqlglot import exp
 from tableagent.engine.functions import ALLOWED
 from tableagent.engine.names import Field, field_of
 from tableagent.engine.parse import ONE_QUERY
-from tableagent.engine.trees import brief, is_call
+from tableagent.engine.trees import brief, call_name, is_call
 from tableagent.errors import ProgramError
 
 MAX_DEPTH = 120
@@ -70,12 +70,20 @@ def check_aliases(tree: exp.Expr) -> None:
 
 
 def guard(tree: exp.Expr) -> None:
+    if pivot := tree.find(exp.Pivot):
+        raise ProgramError(
+            "A program can't use UNPIVOT; select each column, and stack them with UNION ALL."
+            if pivot.args.get("unpivot")
+            else "A program can't use PIVOT; write SUM(x) FILTER (WHERE ...) for each column."
+        )
     if not isinstance(tree, (exp.Select, exp.SetOperation)):
         raise ProgramError(ONE_QUERY)
     for node in tree.walk():
         kind = type(node)
         if kind in (exp.Rollup, exp.Cube, exp.GroupingSets):
             raise ProgramError(f"{brief(node)} is not allowed; add the totals with UNION ALL.")
+        if call_name(node) == "age":
+            raise ProgramError(f"For {brief(node)}, write DATE_SUB('year', start, end).")
         if kind not in ALLOWED and kind not in _PARTS and not is_call(node):
             what = "function" if isinstance(node, exp.Func) else "syntax"
             raise ProgramError(

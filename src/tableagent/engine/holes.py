@@ -11,7 +11,7 @@ from typing import Any
 from sqlglot import exp
 
 from tableagent.engine import trees
-from tableagent.engine.plan import Ask, Cte, Map, Question, Scalar, Step
+from tableagent.engine.plan import Ask, Block, Cte, Map, Question, Scalar, Step
 from tableagent.engine.trees import constant
 from tableagent.errors import ProgramError
 from tableagent.records import Kind
@@ -64,6 +64,10 @@ def survey(tree: exp.Expr) -> Survey:
                 stack += filter(None, [cte, cte.body])
             stack += (each for each in node.iter_expressions() if not isinstance(each, exp.Literal))
     raise ProgramError("The program is too large once its aliases are spelt out.")
+
+
+def is_correlated(block: Block) -> bool:
+    return bool(survey(block.limited([output.value for output in block.outputs])).free)
 
 
 def innermost_keys(tree: exp.Expr) -> list[exp.Expr]:

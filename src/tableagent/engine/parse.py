@@ -33,15 +33,17 @@ WORDING_RULES = (
     wording.select_top,
     wording.arithmetic_between_queries,
 )
-_STARTS = ("select", "with", "from", "(", "llm_map", "llm_ask", "case", "abs", "round", "cast")
+_STARTS = (
+    "select", "with", "from", "(", "llm_map", "llm_ask", "case", "abs", "round", "cast", "pivot",
+    "unpivot",
+)  # fmt: skip
+_REPAIRED = ("DATEDIFF", "DATE_DIFF", "DATE", "DATETIME", "TIME", "TIMESTAMPDIFF", "TO_CHAR")
 
 
 class _Parser(DuckDBParser):
     # Other dialects give these other arguments, so a repair reads them.
     FUNCTIONS = {
-        name: build
-        for name, build in DuckDBParser.FUNCTIONS.items()
-        if name not in ("DATEDIFF", "DATE_DIFF", "DATE", "DATETIME", "TIME", "TIMESTAMPDIFF")
+        name: build for name, build in DuckDBParser.FUNCTIONS.items() if name not in _REPAIRED
     }
     _retraced = 0
 

@@ -18,6 +18,13 @@ Clause = Literal["on", "where", "row", "having", "window", "output"]
 aggregate or GROUP BY, and a `window` call is needed before QUALIFY and LIMIT."""
 
 
+class RowUnit(NamedTuple):
+    """The currency or unit of an amount, where another column gives it row by row."""
+
+    value: exp.Expr
+    amounts: Column
+
+
 class Bound(NamedTuple):
     """An expression over the relations' own columns. Its trees are shared, so never change them."""
 
@@ -30,6 +37,7 @@ class Bound(NamedTuple):
     unit: str | None = None
     size: int = 50
     """A bound on its length in characters."""
+    row_unit: RowUnit | None = None
 
 
 class Key(NamedTuple):
@@ -80,8 +88,8 @@ class Block:
     flags: list[Flag] = field(default_factory=list)
     row_flags: list[Flag] = field(default_factory=list)
     """Flags on the rows before they are grouped."""
-    mixed_units: list[Flag] = field(default_factory=list)
-    """Each holds a column that must not vary among rows that are added up or ranked."""
+    compared_units: list[RowUnit] = field(default_factory=list)
+    """Those that must not vary among the rows, because one threshold chose them all."""
     lineage: list[Lineage] = field(default_factory=list)
     label: str = ""
     """How the program orders it, for messages."""

@@ -8,9 +8,10 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from tableagent.engine import functions, trees
-from tableagent.engine.bind import cells, sizes, slips
+from tableagent.engine.bind import cells, mixed, sizes, slips
 from tableagent.engine.bind.conditions import sort_keys
 from tableagent.engine.bind.doubts import flag_cut_ties
+from tableagent.engine.bind.mixed import Wrap
 from tableagent.engine.bind.place import Place
 from tableagent.engine.bind.scalars import rebuilt
 from tableagent.engine.kinds import kind_of
@@ -18,7 +19,6 @@ from tableagent.engine.plan import Bound, Flag, Key
 from tableagent.engine.trees import binary, brief, constant, is_constant
 from tableagent.errors import ProgramError
 
-Wrap = Callable[[exp.Expr], exp.Expr]
 _BY_POSITION: functions.Types = (
     exp.RowNumber,
     exp.Ntile,
@@ -73,7 +73,7 @@ def _wrapper(node: exp.Expr, place: Place) -> Wrap:
     if node.args.get("alias"):
         raise ProgramError(f"{brief(node)} names a window that isn't defined.")
     partition = [cells.identity(place.bind(each)) for each in node.args.get("partition_by") or ()]
-    keys = ranking(node.args.get("order"), place)
+    keys = ranking(node.args.get("order"), place, partition)
     spec = node.args.get("spec")
     if isinstance(node.this, exp.RowNumber) and keys:
         flag_cut_ties(node, partition, order(keys), place)
@@ -84,13 +84,23 @@ def _wrapper(node: exp.Expr, place: Place) -> Wrap:
     return lambda this: exp.Window(this=this, partition_by=partition, order=order(keys), spec=frame)
 
 
-def ranking(clause: exp.Expr | None, place: Place) -> list[Key]:
-    return [
-        Key(value, bool(item.args.get("desc")), bool(item.args.get("nulls_first")))
-        for item in (clause.expressions if clause else ())
-        for value in sort_keys(item.this, place.bind(item.this), place.binder.reading)
-        if not is_constant(value)
-    ]
+def ranking(
+    clause: exp.Expr | None, place: Place, within: list[exp.Expr] | None = None
+) -> list[Key]:
+    """`within` parts the rows that compete with each other, if they do."""
+    keys = []
+    for item in clause.expressions if clause else ():
+        cell = place.bind(item.this)
+        if within is not None and not item.index:
+            mixed.gathered(
+                cell, lambda f: exp.Window(this=f, partition_by=within), place.block.flags
+            )
+        keys += [
+            Key(value, bool(item.args.get("desc")), bool(item.args.get("nulls_first")))
+            for value in sort_keys(item.this, cell, place.binder.reading)
+            if not is_constant(value)
+        ]
+    return keys
 
 
 def order(keys: Sequence[Key], this: exp.Expr | None = None) -> exp.Expr | None:
@@ -99,13 +109,21 @@ def order(keys: Sequence[Key], this: exp.Expr | None = None) -> exp.Expr | None:
 
 
 def _function(node: exp.Expr, fold: Fold) -> Bound:
-    argument, is_distinct, sorting = _parts(node)
+    argument = _parts(node)[0]
     kind = kind_of(node)
     if isinstance(node, exp.Count):
         return Bound(fold.wrap(_count(node, fold.place)), kind)
     if argument is None or isinstance(node, functions.RANKS):
         return Bound(fold.wrap(rebuilt(node, lambda _, n: fold.place.bind(n).value)), kind)
     cell = fold.place.bind(argument)
+    compares = isinstance(node, (*functions.KEEP_UNIT, exp.Min, exp.Max))
+    row_unit = mixed.gathered(cell, fold.wrap, fold.flags) if compares else None
+    return _over_cells(node, argument, cell, fold)._replace(row_unit=row_unit)
+
+
+def _over_cells(node: exp.Expr, argument: exp.Expr, cell: Bound, fold: Fold) -> Bound:
+    _, is_distinct, sorting = _parts(node)
+    kind = kind_of(node)
     if isinstance(node, (exp.GroupConcat, exp.ArrayAgg)):
         return _collection(node, cell, fold, is_distinct, ranking(sorting, fold.place))
     if isinstance(node, (exp.Min, exp.Max)):
@@ -211,6 +229,7 @@ def _pick(node: exp.Expr, argument: exp.Expr, cell: Bound, fold: Fold, keys: lis
         doubt = f"{brief(node)} hides a tie."
     if isinstance(node, (exp.ArgMax, exp.ArgMin)):
         by = fold.place.bind(node.expression)
+        mixed.gathered(by, fold.wrap, fold.flags)
         values = sort_keys(node.expression, by, fold.place.binder.reading)
         keys = [Key(each, isinstance(node, exp.ArgMax)) for each in values]
         is_ranked = trees.negated(trees.is_null(by.value))

@@ -9,15 +9,14 @@ from itertools import count
 from sqlglot import exp
 
 from tableagent.engine import trees
-from tableagent.engine.bind import cells, relations, sizes
+from tableagent.engine.bind import cells, relations, sizes, slips
 from tableagent.engine.bind.aggregates import ranking
 from tableagent.engine.bind.doubts import raise_flags
 from tableagent.engine.bind.expressions import Expressions
 from tableagent.engine.bind.place import Place
 from tableagent.engine.bind.scalars import rebuilt
-from tableagent.engine.bind.subqueries import is_correlated
 from tableagent.engine.bind.tables import table_rows
-from tableagent.engine.holes import innermost_keys
+from tableagent.engine.holes import innermost_keys, is_correlated
 from tableagent.engine.kinds import kind_of
 from tableagent.engine.names import Scope, Source, defined, field_of, projections, signature
 from tableagent.engine.plan import Block, Bound, Cte, Flag, Key, Probe, aliased
@@ -55,7 +54,11 @@ class Binder(Expressions):
             place = Place(self, block, "window", groups, block)
         else:
             raise ProgramError(f"A program can't use {node.key.upper()} ALL; leave out the ALL.")
-        block.ranking = ranking(node.args.get("order"), place.at("window"))
+        # Totals by currency may be listed in any order, so long as none is cut off.
+        is_contest = node.args.get("limit") or block.group is None
+        block.ranking = ranking(
+            node.args.get("order"), place.at("window"), [] if is_contest else None
+        )
         raise_flags(block)
         if node.args.get("distinct") and isinstance(node, exp.Select):
             block = self._distinct(block, node)
@@ -83,6 +86,7 @@ class Binder(Expressions):
             self._join(source, item, place)
         if where := select.args.get("where"):
             block.where = cells.truth(place.at("where").bind(where.this))
+            slips.probe_dropped_blanks(where, place)
         if scope.is_grouped:
             place = self._group(select, place)
         if having := select.args.get("having"):
@@ -178,6 +182,7 @@ class Binder(Expressions):
         steps, built, known = len(self.steps), self.built, len(self.blocks)
         block = self.query(union.expression, {})
         self.built, self.blocks = built, self.blocks[:known]
+        self.steps[steps:] = (each for each in self.steps[steps:] if not isinstance(each, Probe))
         if len(self.steps) > steps or block.limit:
             raise ProgramError("The recursive part of a query can't hold subqueries or calls.")
         return block

@@ -64,7 +64,8 @@ def grouped(cell: Bound) -> tuple[list[exp.Expr], Bound]:
     # A category's value is already its usual spelling.
     is_own_text = cell.kind == "text" and cell.column
     written = exp.Min(this=cell.written) if cell.written and not is_own_text else None
-    return keys, cell._replace(written=written)
+    unit = cell.row_unit and cell.row_unit._replace(value=exp.Min(this=cell.row_unit.value))
+    return keys, cell._replace(written=written, row_unit=unit)
 
 
 def leading_number(source: exp.Expr, *, anywhere: bool = False) -> exp.Expr:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from sqlglot import exp
 
 from tableagent.engine import functions, trees
-from tableagent.engine.bind import cells, slips
+from tableagent.engine.bind import cells, mixed, slips
 from tableagent.engine.bind.place import Place
 from tableagent.engine.bind.scalars import rebuilt
 from tableagent.engine.names import defined, origin
@@ -40,9 +40,19 @@ def is_test(node: exp.Expr, place: Place) -> Bound:
 def comparison(node: exp.Expr, place: Place) -> Bound:
     sides = {id(each): (each, place.bind(each)) for each in node.iter_expressions()}
     slips.doubt_percent_comparison(node, place.binder.reading)
-    slips.report_dropped_blanks(node, place.binder.reading)
+    _watch_threshold(node, [cell for _, cell in sides.values()], place)
     face = comparable(node, list(sides.values()), place.binder.reading)
     return Bound(rebuilt(node, lambda _, child: closed(face(sides[id(child)][1]))), "boolean")
+
+
+def _watch_threshold(node: exp.Expr, sides: Sequence[Bound], place: Place) -> None:
+    """amount > 100 means one thing in dollars and another in yen; amount > 0 doesn't."""
+    unit = next((cell.row_unit for cell in sides if cell.row_unit), None)
+    if not unit or place.clause != "where" or not isinstance(node, functions.ORDERINGS):
+        return
+    has_threshold = any(cell.value.is_number and cell.value.to_py() for cell in sides)
+    if has_threshold and not mixed.is_heeded(unit, node.find_ancestor(exp.Where) or node):
+        place.block.compared_units.append(unit)
 
 
 def comparable(node: exp.Expr, sides: Sequence[tuple[exp.Expr, Bound]], reading: Reading) -> Face:
@@ -94,7 +104,6 @@ def pattern(node: exp.Expr, place: Place) -> Bound:
     like = node.this if isinstance(node, exp.Escape) else node
     if not isinstance(like, functions.PATTERNS):
         raise ProgramError(f"{brief(node)} has an ESCAPE without a LIKE.")
-    slips.report_dropped_blanks(like, place.binder.reading)
     cell = place.bind(like.this)
     text = cells.text(cell)
     matched = like.meta_get("cells")

@@ -7,9 +7,9 @@ import re
 from sqlglot import exp
 
 from tableagent.engine import functions, trees
-from tableagent.engine.bind import cells
+from tableagent.engine.bind import cells, mixed
 from tableagent.engine.bind.place import Place
-from tableagent.engine.names import defined, origin
+from tableagent.engine.names import defined
 from tableagent.engine.plan import Block, Bound, Flag
 from tableagent.engine.trees import binary, constant
 from tableagent.tables.wording import quoted
@@ -48,24 +48,6 @@ def with_odd_cells(node: exp.Expr, cell: Bound, place: Place) -> Bound:
     return cell._replace(value=exp.Coalesce(this=cell.value, expressions=[guess]))
 
 
-def flag_mixed_units(node: exp.Expr, place: Place) -> None:
-    """Amounts whose currency is in another column only add up within one currency."""
-    found = origin(node) if isinstance(node.parent, (*_RANKS, *functions.STATISTICS)) else None
-    if not found or not found[2].unit_column or isinstance(node.parent, functions.ORDERINGS):
-        return
-    source, table, column = found
-    doubt = f'"{column.name}" mixes the units that "{column.unit_column}" names.'
-    [units] = (each for each in table.columns if each.name == column.unit_column)
-    if place.rows.source and source.label in _labels(place.rows):
-        place.block.mixed_units.append(Flag(trees.column(units.value, source.label), doubt))
-    else:
-        place.binder.reading.findings.doubt(doubt)
-
-
-def _labels(block: Block) -> set[str]:
-    return {each.alias for each in (block.source, *(join.this for join in block.joins)) if each}
-
-
 def flag_cut_ties(
     window: exp.Expr, partition: list[exp.Expr], order: exp.Expr | None, place: Place
 ) -> None:
@@ -92,7 +74,5 @@ def raise_flags(block: Block) -> None:
     for condition, doubt in block.row_flags:
         any_row = binary(exp.GT, exp.Count(this=trees.when(condition, constant(1))), constant(0))
         block.flags.append(Flag(any_row if is_grouped else condition, doubt))
-    for unit, doubt in block.mixed_units:
-        least, most = exp.Min(this=unit), exp.Max(this=unit)
-        ends = [end if is_grouped else exp.Window(this=end) for end in (least, most)]
-        block.flags.append(Flag(binary(exp.NEQ, *ends), doubt))
+    for unit in block.compared_units:
+        block.flags.append(mixed.flag(unit, lambda f: f if is_grouped else exp.Window(this=f)))

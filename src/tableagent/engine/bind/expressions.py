@@ -66,7 +66,6 @@ class Expressions:
                 self.reading.findings.note(*named.column.notes)
         if key := place.groups.get(named):
             return key
-        doubts.flag_mixed_units(node, place)
         return (
             doubts.with_odd_cells(node, self.fields[named], place)
             if named.source

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 
 from sqlglot import exp
 
-from tableagent.engine.plan import Block, Bound, Clause, Step
+from tableagent.engine.plan import Block, Bound, Clause, Flag, Step
 from tableagent.engine.reading import Reading
 
 
@@ -31,6 +31,11 @@ class Place(NamedTuple):
     """The grouping keys in sight, by their signature."""
     rows: Block
     """The block as it is before grouping, which gives the order of a group's rows."""
+
+    @property
+    def flags(self) -> list[Flag]:
+        """Where a doubt about what stands here is raised."""
+        return self.block.row_flags if self.clause in ("on", "where", "row") else self.block.flags
 
     def bind(self, node: exp.Expr) -> Bound:
         return self.binder.expression(node, self)

@@ -18,10 +18,15 @@ from tableagent.records import Kind
 
 def exposed(block: Block) -> list[exp.Expr]:
     """Everything that an outer block may want of this one."""
-    written = [output.written for output in block.outputs if output.written]
+    faces = [
+        face
+        for output in block.outputs
+        for face in (output.written, output.row_unit and output.row_unit.value)
+        if face
+    ]
     keys = [key.value for key in _carried(block)]
     ids = [each.row_id for each in passed_lineage(block) if each.row_id]
-    return [*(output.value for output in block.outputs), *written, *keys, *ids]
+    return [*(output.value for output in block.outputs), *faces, *keys, *ids]
 
 
 def _carried(block: Block) -> list[Key]:
@@ -37,7 +42,11 @@ def reading_from(block: Block, source: exp.Expr, label: str) -> Block:
     columns = (trees.column(f"c{number}", label) for number in range(len(exposed(block))))
     values = [next(columns) for _ in block.outputs]
     outputs = [
-        output._replace(value=value, written=output.written and next(columns))
+        output._replace(
+            value=value,
+            written=output.written and next(columns),
+            row_unit=output.row_unit and output.row_unit._replace(value=next(columns)),
+        )
         for output, value in zip(block.outputs, values, strict=True)
     ]
     position = [key._replace(value=next(columns)) for key in _carried(block)]

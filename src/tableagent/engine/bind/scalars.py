@@ -8,7 +8,7 @@ from typing import Any
 from sqlglot import exp
 
 from tableagent.engine import functions, trees
-from tableagent.engine.bind import cells, sizes, slips
+from tableagent.engine.bind import cells, mixed, sizes, slips
 from tableagent.engine.bind.place import Place
 from tableagent.engine.bind.units import unit_of
 from tableagent.engine.kinds import MOMENTS, alternatives, kind_of
@@ -37,12 +37,12 @@ def rebuilt(node: exp.Expr, child: Callable[[str, exp.Expr], exp.Expr]) -> exp.E
 
 def function(node: exp.Expr, place: Place) -> Bound:
     lengths: dict[str, list[int]] = {}
-    units: list[str | None] = []
+    arguments: list[Bound] = []
 
     def argument(key: str, child: exp.Expr) -> exp.Expr:
         cell = place.bind(child)
         lengths.setdefault(key, []).append(cell.size)
-        units.append(cell.unit)
+        arguments.append(cell)
         value = _argument(node, key, cell)
         return closed(value) if isinstance(node, (exp.Binary, exp.Unary, exp.Bracket)) else value
 
@@ -51,10 +51,32 @@ def function(node: exp.Expr, place: Place) -> Bound:
     value = rebuilt(node, argument)
     if isinstance(value, (exp.Mod, exp.IntDiv)):
         value.set("expression", _nonzero(value.expression))
-    unit = units[0] if units and isinstance(node, functions.KEEP_UNIT) else None
     if isinstance(node, functions.MATH) and kind_of(node) == "duration":
         value = cells.seconds(value)
-    return Bound(value, kind_of(node), unit=unit, size=sizes.size_of(node, lengths))
+    if arguments and (part := _part_of_span(node, arguments[0])):
+        value = part
+    slips.flag_part_years(node, arguments, place)
+    bound = Bound(value, kind_of(node), size=sizes.size_of(node, lengths))
+    if arguments and isinstance(node, functions.KEEP_UNIT):
+        return bound._replace(unit=arguments[0].unit, row_unit=arguments[0].row_unit)
+    return bound
+
+
+def _part_of_span(node: exp.Expr, span: Bound) -> exp.Expr | None:
+    """The days in a duration. Its hours are all of them, unless the program takes the days too."""
+    part = _part(node)
+    if part == "day" and span.kind == "number" and span.unit == "day":
+        return span.value
+    if span.kind != "duration" or part not in ("day", "hour"):
+        return None
+    seconds = constant(86_400 if part == "day" else 3600)
+    whole = trees.cast(exp.Trunc(this=binary(exp.Div, cells.numeric(span), seconds)), "BIGINT")
+    is_rest = part == "hour" and "day" in map(_part, node.root().walk())
+    return closed(binary(exp.Mod, whole, constant(24))) if is_rest else whole
+
+
+def _part(node: exp.Expr) -> str:
+    return node.name.lower().removesuffix("s") if isinstance(node, exp.Extract) else node.key
 
 
 def _argument(node: exp.Expr, key: str, cell: Bound) -> exp.Expr:
@@ -95,7 +117,9 @@ def arithmetic(node: exp.Expr, place: Place) -> Bound:
         place.binder.reading.findings.doubt(f"{brief(node)} mixes {left.unit} and {right.unit}.")
     slips.doubt_percent_arithmetic(node, left, right, place.binder.reading)
     unit = unit_of(node, left, right, place.binder.reading)
-    return Bound(cells.seconds(value) if kind == "duration" else value, kind, unit=unit)
+    row_unit = mixed.of_arithmetic(node, left, right, place.binder.reading)
+    value = cells.seconds(value) if kind == "duration" else value
+    return Bound(value, kind, unit=unit, row_unit=row_unit)
 
 
 def _calendar(node: exp.Expr, left: Bound, right: Bound) -> exp.Expr:
@@ -121,7 +145,7 @@ def cast(node: exp.Cast, place: Place) -> Bound:
     if kind == "text":
         return Bound(cells.text(cell), kind, size=max(cell.size, 50))
     if kind == "number":
-        return _to_number(node, cell)
+        return _to_number(node, cell, place)
     if kind == cell.kind:
         return cell
     if cell.kind == "text" and kind and (value := _read_as(node, cell, place)):
@@ -132,17 +156,21 @@ def cast(node: exp.Cast, place: Place) -> Bound:
     return Bound(converted, kind)
 
 
-def _to_number(node: exp.Cast, cell: Bound) -> Bound:
+def _to_number(node: exp.Cast, cell: Bound, place: Place) -> Bound:
     is_text = cell.kind not in ("number", "boolean", "duration", None)
     value = cells.leading_number(cells.text(cell)) if is_text else cells.numeric(cell)
     places = [each.name for each in node.to.expressions]
     if node.to.is_type(*exp.DataType.INTEGER_TYPES):
+        slips.flag_lost_fraction(node, value, place)
+        if not cell.column:
+            # In binary, 4.35 * 100 is a hair under 435.
+            value = exp.Round(this=value, decimals=constant(9))
         value = trees.cast(exp.Trunc(this=value), "BIGINT", safe=True)
-    elif len(places) == 2 and places[1].isdigit() and places != ["18", "3"]:
-        value = exp.Round(this=value, decimals=constant(int(places[1])))
+    elif node.to.is_type("decimal") and places and places != ["18", "3"]:
+        value = exp.Round(this=value, decimals=constant(int(places[1]) if places[1:] else 0))
     elif not is_text and not node.to.is_type("decimal"):
         value = trees.cast(value, "DOUBLE")
-    return Bound(value, "number", unit=cell.unit)
+    return Bound(value, "number", unit=cell.unit, row_unit=cell.row_unit)
 
 
 def _read_as(node: exp.Cast, cell: Bound, place: Place) -> exp.Expr | None:
@@ -195,7 +223,13 @@ def choice(node: exp.Expr, place: Place) -> Bound:
     written = build(lambda cell: cell.written or exp.Null()) if is_shown else None
     units = {cell.unit for cell in options.values() if not isinstance(cell.value, exp.Literal)}
     size = max(cell.size for cell in options.values())
-    return Bound(build(value), kind, written, None, units.pop() if len(units) == 1 else None, size)
+    bound = Bound(build(value), kind, written, None, units.pop() if len(units) == 1 else None, size)
+    unit = next((cell.row_unit for cell in options.values() if cell.row_unit), None)
+    if not unit or mixed.is_heeded(unit, node):
+        return bound
+    if isinstance(node, (exp.Case, exp.If)):
+        unit = unit._replace(value=build(lambda c: c.row_unit.value if c.row_unit else exp.Null()))
+    return bound._replace(row_unit=unit)
 
 
 def _is_test(node: exp.Expr) -> bool:

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from sqlglot import exp
 
 from tableagent.engine import trees
 from tableagent.engine.bind.place import Place
-from tableagent.engine.functions import PATTERNS
+from tableagent.engine.functions import PATTERNS, STATISTICS
+from tableagent.engine.holes import is_correlated
 from tableagent.engine.names import Source, field_of, origin
-from tableagent.engine.plan import Bound, Flag
+from tableagent.engine.plan import Block, Bound, Flag, Probe
 from tableagent.engine.reading import Reading
 from tableagent.engine.repairs.comparisons import comparison, is_negated
 from tableagent.engine.trees import bare, binary, brief
+from tableagent.tables.schema import Column
 
 
 def _number(node: exp.Expr) -> float | None:
@@ -54,24 +56,66 @@ def doubt_percent_comparison(node: exp.Expr, reading: Reading) -> None:
         _taken_for_a_fraction(node, reading)
 
 
-def report_dropped_blanks(node: exp.Expr, reading: Reading) -> None:
-    """`note NOT LIKE '%rush%'` also drops the rows with no note, which is seldom meant."""
-    is_pattern = isinstance(node, PATTERNS)
-    if not (is_pattern or node.meta_get("exact")) or not is_negated(node):
-        return
-    where, found = node.find_ancestor(exp.Where, exp.Select), origin(node.this)
-    if not isinstance(where, exp.Where) or not found or found[2].kind != "text":
-        return
+def probe_dropped_blanks(where: exp.Expr, place: Place) -> None:
+    """`status <> 'void'` also drops the rows with no status, which is seldom meant."""
+    block, reading = place.block, place.binder.reading
+    assert block.where
+    for test in trees.own_nodes(where):
+        if column := _excluded_from(test, where, reading):
+            doubt = (
+                f'The filter on "{column.name}" also leaves out the rows where it is blank; '
+                "say which is meant, with OR ... IS NULL or with AND ... IS NOT NULL."
+            )
+            # Only a row that nothing else rules out has an unknown condition, not a false one.
+            unknown = trees.is_null(block.where)
+            is_blank = trees.is_null(place.at("where").bind(test.this).value)
+            outputs, flags = [Bound(is_blank, "boolean")], [Flag(is_blank, doubt)]
+            dropped = Block(block.source, block.joins, unknown, outputs=outputs, flags=flags)
+            if is_correlated(dropped):
+                reading.findings.note(doubt)
+            else:
+                place.binder.steps.append(Probe(dropped, ()))
+
+
+def _excluded_from(test: exp.Expr, where: exp.Expr, reading: Reading) -> Column | None:
+    """The column with blanks from which `test` excludes a real value, without a word on them."""
+    is_pattern = isinstance(test, PATTERNS)
+    if not (is_pattern or test.meta_get("exact")) or not is_negated(test):
+        return None
+    if not (found := origin(test.this)) or found[2].kind != "text":
+        return None
     shows_only_it = where.parent and all(origin(each) == found for each in where.parent.expressions)
-    if shows_only_it or any(origin(test.this) == found for test in where.find_all(exp.Is)):
-        return
+    if shows_only_it or any(origin(each.this) == found for each in where.find_all(exp.Is)):
+        return None
     listing = reading.spellings.of(found[1], found[2], reading.deadline)
-    literals = (each.name for each in node.find_all(exp.Literal))
-    excluded = {*(node.meta_get("cells") or ())} if is_pattern else {*literals}
+    literals = (each.name for each in test.find_all(exp.Literal))
+    excluded = {*(test.meta_get("cells") or ())} if is_pattern else {*literals}
     in_data = (each for each in listing.spellings if not each.only_in_totals)
-    if listing.has_blanks and any({each.written, each.value} & excluded for each in in_data):
-        report = reading.findings.doubt if is_pattern else reading.findings.note
-        report(f'The filter on "{found[2].name}" also leaves out the rows where it is blank.')
+    is_real = any({each.written, each.value} & excluded for each in in_data)
+    return found[2] if listing.has_blanks and is_real else None
+
+
+def flag_lost_fraction(cast: exp.Expr, number: exp.Expr, place: Place) -> None:
+    """SUM(CAST(price AS INT)) is written to make a number of a cell, not to drop its cents."""
+    if origin(cast.this) and isinstance(cast.parent, (*STATISTICS, exp.Min, exp.Max, exp.Ordered)):
+        doubt = f"{brief(cast)} drops fractions; leave out the cast, or use FLOOR or ROUND."
+        place.flags.append(Flag(binary(exp.NEQ, number, exp.Floor(this=number)), doubt))
+
+
+def flag_part_years(node: exp.Expr, ends: Sequence[Bound], place: Place) -> None:
+    """DATE_DIFF('year', born, today) counts New Years, and so overstates half of all ages."""
+    is_bare = isinstance(node, exp.DateDiff) and not isinstance(node.parent, exp.Sub)
+    if is_bare and node.text("unit").upper() == "YEAR":
+        end, start = (
+            binary(
+                exp.Add,
+                binary(exp.Mul, exp.Month(this=each.value), trees.constant(100)),
+                exp.Day(this=each.value),
+            )
+            for each in ends
+        )
+        doubt = f"{brief(node)} counts a part of a year as one; DATE_SUB counts whole years."
+        place.flags.append(Flag(binary(exp.LT, end, start), doubt))
 
 
 def repeated_by_a_join(

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from sqlglot import exp
 
 from tableagent.engine import trees
 from tableagent.engine.bind import cells, sizes
 from tableagent.engine.bind.conditions import comparable
 from tableagent.engine.bind.place import Place
-from tableagent.engine.holes import survey
+from tableagent.engine.holes import is_correlated
 from tableagent.engine.kinds import kind_of
 from tableagent.engine.names import field_of, projections
-from tableagent.engine.plan import Ask, Block, Bound, Map, Question, Scalar, hole
+from tableagent.engine.plan import Ask, Block, Bound, Flag, Key, Map, Question, Scalar, hole
 from tableagent.engine.trees import binary, brief, closed, constant, inner_query
 from tableagent.errors import ProgramError
 from tableagent.tables.wording import clip
@@ -26,16 +28,13 @@ def _one_column(node: exp.Expr, place: Place) -> Block:
     return block
 
 
-def is_correlated(block: Block) -> bool:
-    return bool(survey(block.limited([output.value for output in block.outputs])).free)
-
-
 def scalar(node: exp.Expr, place: Place) -> Bound:
     block = _one_column(node, place)
-    [cell] = block.outputs
+    cell = block.outputs[0]._replace(row_unit=None)
     # A database's aggregate hides no tie and cites no row, so it needn't be run apart.
     is_settled = block.group == [] and not block.is_positioned and not block.flags
     if is_settled or is_correlated(block):
+        _pass_on_flags(block, place)
         written = cell.written and exp.Subquery(this=block.limited([cell.written]))
         return cell._replace(value=exp.Subquery(this=block.limited([cell.value])), written=written)
     block.expects_one = not block.limit and not block.ranking and block.group != []
@@ -44,6 +43,21 @@ def scalar(node: exp.Expr, place: Place) -> Bound:
         block.limit = constant(1)
     place.binder.steps.append(step := Scalar(block, brief(inner_query(node))))
     return cell._replace(value=hole(step), written=cell.written and hole(step, part=1))
+
+
+def _pass_on_flags(block: Block, place: Place) -> None:
+    """A subquery that runs for each outer row casts its doubts on that row."""
+    flags = [
+        flag._replace(condition=exp.Subquery(this=block.limited([flag.condition])))
+        for flag in block.flags
+    ]
+    same = cells.identity(block.outputs[0])
+    may_tie = block.ranking and not any(key.value is same for key in block.ranking)
+    if block.limit and may_tie and not trees.is_constant(same):
+        ends = (replace(block, position=[Key(same, way)]).limited([same]) for way in (False, True))
+        differ = binary(exp.NEQ, *(exp.Subquery(this=end) for end in ends))
+        flags.append(Flag(differ, f"LIMIT hides a tie under {block.label}."))
+    place.flags.extend(flags)
 
 
 def membership(node: exp.Expr, place: Place) -> Bound:

@@ -7,7 +7,7 @@ from sqlglot import exp
 from tableagent.engine import functions, trees
 from tableagent.engine.bind import sizes
 from tableagent.engine.names import Source, field_of
-from tableagent.engine.plan import Block, Bound, Key, Lineage, aliased
+from tableagent.engine.plan import Block, Bound, Key, Lineage, RowUnit, aliased
 from tableagent.engine.reading import Reading
 from tableagent.engine.repairs.comparisons import comparison
 from tableagent.engine.spellings import is_small, relation
@@ -32,7 +32,7 @@ def table_rows(source: Source, table: Table, item: exp.Expr, reading: Reading) -
     row_id = trees.column(table.row_id, label) if table.row_id else None
     return Block(
         rows,
-        outputs=[_cell(each.column, label) for each in source.fields if each.column],
+        outputs=[_cell(each.column, table, label) for each in source.fields if each.column],
         position=[Key(row_id)] if row_id else [],
         is_positioned=bool(row_id),
         lineage=[Lineage(source, row_id)],
@@ -78,7 +78,12 @@ def _fails_totals(test: exp.Expr, source: Source, reading: Reading) -> bool:
     return False
 
 
-def _cell(column: Column, label: str) -> Bound:
+def _cell(column: Column, table: Table, label: str) -> Bound:
+    value = trees.column(column.value, label)
     written = trees.column(column.written, label) if column.written else None
     size = sizes.CELL if column.kind == "text" else 100
-    return Bound(trees.column(column.value, label), column.kind, written, column, column.unit, size)
+    row_unit = None
+    if column.unit_column:
+        [units] = (each for each in table.columns if each.name == column.unit_column)
+        row_unit = RowUnit(trees.column(units.value, label), column)
+    return Bound(value, column.kind, written, column, column.unit, size, row_unit)

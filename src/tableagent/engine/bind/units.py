@@ -25,21 +25,21 @@ def unit_of(node: exp.Expr, left: Bound, right: Bound, reading: Reading) -> str 
         return left.unit if left.unit == right.unit else None
     if _is_share(node):
         return "%"
-    if is_currency(left.unit) and _is_count(node.expression, reading):
+    if is_currency(left.unit) and is_count(node.expression, reading):
         return left.unit
     is_product = isinstance(node, exp.Mul)
     return (
         right.unit
-        if is_product and is_currency(right.unit) and _is_count(node.this, reading)
+        if is_product and is_currency(right.unit) and is_count(node.this, reading)
         else None
     )
 
 
-def _is_count(node: exp.Expr, reading: Reading) -> bool:
+def is_count(node: exp.Expr, reading: Reading) -> bool:
     """Rows, or whole numbers without a unit. An exchange rate or a factor of 1000 is neither."""
     node = defined(node)
     if isinstance(node, (exp.Sum, exp.Nullif, exp.Filter)):
-        return _is_count(node.this, reading)
+        return is_count(node.this, reading)
     found = origin(node)
     if not found or found[2].kind != "number" or found[2].unit or not is_small(found[1]):
         return isinstance(node, exp.Count)

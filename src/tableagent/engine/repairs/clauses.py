@@ -159,3 +159,23 @@ def row_value(node: exp.Expr, _: object) -> exp.Expr | None:
     if not cells or not all(row and len(row.expressions) == len(cells) for row in listed):
         return None
     return closed(chain(exp.Or, (equal_to(row.expressions) for row in listed)))
+
+
+def semi_join(node: exp.Expr, _: object) -> exp.Expr | None:
+    """a ANTI JOIN b ON c -> a WHERE NOT EXISTS (SELECT 1 FROM b WHERE c), and likewise SEMI."""
+    if not isinstance(node, exp.Select) or not (joins := node.args.get("joins")):
+        return None
+    if joins[-1].kind not in ("ANTI", "SEMI") or joins[-1].side == "RIGHT":
+        return None
+    select = node.copy()
+    join = select.args["joins"][-1].pop()
+    test = join.args.get("on")
+    if len(joins) == 1 and (first := select.args.get("from_")) and not test:
+        owners = first.this.alias_or_name, join.this.alias_or_name
+        shared = (join.args.get("using") or ()) if all(owners) and len({*owners}) == 2 else ()
+        pairs = ([exp.column(each.name, owner) for owner in owners] for each in shared)
+        test = chain(exp.And, (binary(exp.EQ, *pair) for pair in pairs))
+    if not test:
+        return None
+    exists = exp.Exists(this=exp.select("1").from_(join.this).where(test))
+    return select.where(exists if join.kind == "SEMI" else exp.Not(this=exists))

@@ -5,15 +5,24 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from sqlglot import exp
+from sqlglot import exp, parse_one
 
 from tableagent.engine.trees import bare, binary, call_name, cast, closed, constant, is_string
 
 _JULIAN_DAY_OF_1970 = 2440587.5
-_UNITS = ("year", "quarter", "month", "week", "day", "hour", "minute", "second")
 _SHIFT = re.compile(r"\s*([-+]?\d+)\s*(year|month|day|hour|minute|second)s?\s*", re.IGNORECASE)
 _AS_PATTERNS = {"contains": "%{}%", "startswith": "{}%", "endswith": "%{}"}
 _MYSQL_FORMATS = {"%M": "%B", "%W": "%A", "%i": "%M", "%s": "%S", "%c": "%-m", "%e": "%-d"}
+_POSTGRES_FORMATS = {
+    "yyyy": "%Y", "yy": "%y", "month": "%B", "mon": "%b", "mm": "%m", "dd": "%d", "day": "%A",
+    "dy": "%a", "hh24": "%H", "mi": "%M", "ss": "%S",
+}  # fmt: skip
+_MONTHS = {"year": 12, "quarter": 3, "month": 1}
+_SECONDS = {"week": 604_800, "day": 86_400, "hour": 3600, "minute": 60, "second": 1}
+_UNITS = (*_MONTHS, *_SECONDS)
+_MONTHS_APART = "(YEAR(:b) - YEAR(:a)) * 12 + MONTH(:b) - MONTH(:a) + (DAY(:b) - DAY(:a)) / 100"
+_SECONDS_APART = "EPOCH(CAST(:b AS TIMESTAMP)) - EPOCH(CAST(:a AS TIMESTAMP))"
+_MAX_REPEATED = 100
 
 
 def _julian_day(moment: exp.Expr) -> exp.Expr:
@@ -27,11 +36,26 @@ def _date_format(moment: exp.Expr, pattern: exp.Expr) -> exp.Expr:
     return exp.TimeToStr(this=moment, format=constant(spelt) if is_string(pattern) else pattern)
 
 
+def _to_char(moment: exp.Expr, pattern: exp.Expr) -> exp.Expr | None:
+    pieces = re.split(f"(?:fm)?({'|'.join(_POSTGRES_FORMATS)})", pattern.name.lower())
+    if not is_string(pattern) or re.search(r"[\w%]", "".join(pieces[::2])):
+        return None
+    spelt = "".join(_POSTGRES_FORMATS.get(piece, piece) for piece in pieces)
+    return exp.TimeToStr(this=moment, format=constant(spelt))
+
+
+def _date_add(unit: exp.Expr, amount: exp.Expr, moment: exp.Expr) -> exp.Expr | None:
+    if unit.name.lower() not in _UNITS or not amount.is_int:
+        return None
+    step = exp.Interval(this=constant(str(amount.to_py())), unit=exp.var(unit.name.upper()))
+    return closed(binary(exp.Add, moment, step))
+
+
 def _element(items: exp.Expr, index: exp.Expr) -> exp.Expr:
     return exp.Bracket(this=items, expressions=[index], source_offset=1)
 
 
-_SYNONYMS: dict[tuple[str | None, int], Callable[..., exp.Expr]] = {
+_SYNONYMS: dict[tuple[str | None, int], Callable[..., exp.Expr | None]] = {
     ("now", 0): exp.CurrentTimestamp,
     ("getdate", 0): exp.CurrentTimestamp,
     ("mean", 1): lambda x: exp.Avg(this=x),
@@ -43,6 +67,8 @@ _SYNONYMS: dict[tuple[str | None, int], Callable[..., exp.Expr]] = {
     ("unixepoch", 1): lambda x: exp.TimeToUnix(this=x),
     ("julianday", 1): _julian_day,
     ("date_format", 2): _date_format,
+    ("to_char", 2): _to_char,
+    ("dateadd", 3): _date_add,
     ("date_part", 2): lambda unit, x: exp.Extract(this=exp.var(unit.name.upper()), expression=x),
     ("datepart", 2): lambda unit, x: exp.Extract(this=exp.var(unit.name.upper()), expression=x),
     ("list_extract", 2): _element,
@@ -107,7 +133,7 @@ def _moment(node: exp.Expr, to: str | None = None) -> exp.Expr:
 
 def date_difference(node: exp.Expr, _: object) -> exp.Expr | None:
     """DATEDIFF(end, start) -> DATE_DIFF('day', start, end)"""
-    if call_name(node) not in ("datediff", "date_diff", "timestampdiff"):
+    if call_name(node) not in ("datediff", "date_diff"):
         return None
     arguments = [each.copy() for each in node.expressions]
     units = [each.name.lower().removesuffix("s") for each in arguments]
@@ -121,6 +147,31 @@ def date_difference(node: exp.Expr, _: object) -> exp.Expr | None:
         return None
     unit_name = exp.var(unit.upper())
     return exp.DateDiff(this=end, expression=start, unit=unit_name, date_part_boundary=True)
+
+
+def whole_units(node: exp.Expr, _: object) -> exp.Expr | None:
+    """DATE_SUB('year', a, b), TIMESTAMPDIFF and YEAR(AGE(b, a)) count only completed years."""
+    if call_name(node) in ("date_sub", "datesub", "timestampdiff") and len(node.expressions) == 3:
+        unit, start, end = node.expressions
+        return _completed(unit.name.lower().removesuffix("s"), start, end)
+    part, age = (node.name, node.expression) if node.key == "extract" else (node.key, node.this)
+    if call_name(age) != "age" or len(age.expressions) not in (1, 2):
+        return None
+    end, start = [exp.CurrentDate(), *age.expressions][-2:]
+    part = part.lower().removesuffix("s")
+    whole = _completed(part, start, end) if part in ("year", "month") else None
+    return closed(binary(exp.Mod, whole, constant(12))) if whole and part == "month" else whole
+
+
+def _completed(unit: str, start: exp.Expr, end: exp.Expr) -> exp.Expr | None:
+    # Each end is written three times, which nesting would multiply.
+    if unit not in _UNITS or len([*start.walk(), *end.walk()]) > _MAX_REPEATED:
+        return None
+    apart = _MONTHS_APART if unit in _MONTHS else _SECONDS_APART
+    formula = parse_one(f"TRUNC(({apart}) / {(_MONTHS | _SECONDS)[unit]})", dialect="duckdb")
+    for place in list(formula.find_all(exp.Placeholder)):
+        place.replace((start if place.name == "a" else end).copy())
+    return formula
 
 
 def operator_spelling(node: exp.Expr, _: object) -> exp.Expr | None:

@@ -25,9 +25,15 @@ _ISO_SLICES = {("1", "4"): "%Y", ("1", "7"): "%Y-%m", ("6", "2"): "%m", ("9", "2
 _DECORATION = set("$€£¥%,+* \xa0")
 
 
-def already_a_number(node: exp.Expr, _: object) -> exp.Expr | None:
+def already_a_number(node: exp.Expr, reading: Reading) -> exp.Expr | None:
     """CAST(REPLACE(price, ',', '') AS REAL) -> CAST(price AS REAL), and YEAR(year) -> year."""
     if isinstance(node, (exp.Year, exp.TimeToStr)) and kind_of(node.this) == "number":
+        listing = reading.listing(node.this)
+        if listing and any((each.value or 0) > 9999 for each in listing.spellings):
+            raise ProgramError(
+                f"{brief(node.this)} holds numbers that are not years. If they stand for dates, "
+                f'pass --type "{defined(node.this).name}=date".'
+            )
         return node.this.copy() if node.text("format") in ("", "%Y") else None
     if not isinstance(node, exp.Cast) or kind_of(node) != "number":
         return None
