@@ -109,3 +109,23 @@ def test_ctrl_c_stops_a_question_that_waits_for_the_model(sales, serve_model):
     process.send_signal(signal.SIGINT)
     assert process.communicate(timeout=30)[1].strip() == "Stopped."
     assert process.returncode == 130
+
+
+SWALLOWING = """
+import signal, time
+try:
+    signal.raise_signal(signal.SIGINT)
+except KeyboardInterrupt:
+    time.sleep(600)
+"""
+
+
+def test_ctrl_c_stops_code_that_swallows_it(sales, tmp_path):
+    (tmp_path / "deaf.py").write_text(SWALLOWING)
+    stopped = subprocess.run(
+        [sys.executable, "-m", "tableagent", "ask", sales, "Best?", "--strategy=deaf.py:any"],
+        cwd=tmp_path,
+        timeout=120,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    assert stopped.returncode == 130

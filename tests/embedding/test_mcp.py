@@ -1,4 +1,6 @@
 import asyncio
+import signal
+import subprocess
 import sys
 import threading
 
@@ -91,3 +93,16 @@ def test_cancelling_a_call_stops_its_work(sales, model):
 
     agent = TableAgent(sales, model=model, strategy=sql.replace(write=linger))
     assert talk(mcp_server(agent), conversation)
+
+
+def test_ctrl_c_stops_the_server_while_its_input_is_open(sales):
+    with subprocess.Popen(
+        [sys.executable, "-m", "tableagent", "mcp", sales],
+        **dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE),
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as server:
+        print('{"jsonrpc": "2.0", "id": 1, "method": "ping"}', file=server.stdin, flush=True)
+        assert server.stdout.readline()
+        server.send_signal(signal.SIGINT)
+        assert (server.wait(60), server.stderr.read().strip()) == (130, "Stopped.")

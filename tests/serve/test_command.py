@@ -2,9 +2,11 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 
 import pytest
 from click.testing import CliRunner
+from fakes import Fault
 
 from tableagent.cli import cli
 
@@ -50,3 +52,26 @@ def test_it_refuses_to_start_in_one_line(arguments, token, cause):
         )
     assert (refused.exit_code, refused.stderr.count("\n")) == (2, 1)
     assert cause in refused.stderr
+
+
+def test_stopping_it_ends_the_questions_at_work_with_a_reason(
+    sales, visit, serve_model, monkeypatch
+):
+    monkeypatch.delenv("TABLEAGENT_TOKEN", raising=False)
+    once = threading.Lock()
+
+    def stop_the_server(prompt):
+        if once.acquire(blocking=False):
+            server.send_signal(signal.SIGINT)
+        return Fault(hang=600)
+
+    serve_model(stop_the_server)
+    command = [sys.executable, "-m", "tableagent", "serve", sales, "--port=0", "--model=openai:m"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            client = visit(server.stderr.readline().split()[-1])
+            refused = client.post("/api/ask", json={"question": "Best?"})
+            assert "Traceback" not in server.communicate(timeout=60)[1]
+        finally:
+            server.kill()
+    assert (refused.status_code, "is stopping" in refused.text) == (503, True)

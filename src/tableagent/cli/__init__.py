@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 import pkgutil
+import signal
 import sys
+import threading
 from importlib import import_module
 
 import click
@@ -12,6 +14,9 @@ import click
 from tableagent.cli import commands
 from tableagent.cli.display import safe
 from tableagent.errors import TableAgentError
+
+STOPPED = 130
+TIDYING_SECONDS = 1
 
 
 class Commands(click.Group):
@@ -33,7 +38,7 @@ class Commands(click.Group):
             ctx.exit(error.exit_status)
         except KeyboardInterrupt:
             click.echo("\nStopped.", err=True)
-            ctx.exit(130)
+            ctx.exit(STOPPED)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -49,11 +54,19 @@ def cli() -> None:
 
 
 def main() -> None:
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _interrupt)
     try:
         cli(prog_name="tableagent")
     except SystemExit as leaving:
-        if leaving.code != 130:
+        if leaving.code != STOPPED:
             raise
         # Python would wait for a thread in the middle of a download or a long matrix product.
         sys.stdout.flush()
-        os._exit(130)
+        os._exit(STOPPED)
+
+
+def _interrupt(*_: object) -> None:
+    """Some libraries swallow the exception, so the process ends soon whatever becomes of it."""
+    threading.Timer(TIDYING_SECONDS, os._exit, [STOPPED]).start()
+    raise KeyboardInterrupt

@@ -10,7 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException as RoutingError
 
-from tableagent.errors import BudgetError, ServiceError, TableAgentError
+from tableagent.errors import BudgetError, CancelledError, ServiceError, TableAgentError
 
 EXPECTED = (TableAgentError, RoutingError, RequestValidationError)
 
@@ -30,6 +30,8 @@ def explain(error: Exception) -> tuple[int, dict[str, Any]]:
             status, message = 400, f"Bad request ({ascii(place)[:80]}): {problem['msg']}."
         case ServiceError():
             status, message = 502, str(error)
+        case CancelledError():  # A client that is still there to hear it didn't cancel.
+            status, message = 503, "The server is stopping; ask again later."
         case BudgetError():
             status, message = 422, str(error)
         case TableAgentError():

@@ -6,7 +6,7 @@ import asyncio
 import hashlib
 import secrets
 from collections.abc import AsyncIterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated
 
 from fastapi import Depends, Header, Request
@@ -32,6 +32,7 @@ class Site:
     shelf: Shelf
     questions: Slots
     transfers: Slots
+    at_work: set[Deadline] = field(default_factory=set)
 
 
 @dataclass(frozen=True)
@@ -104,9 +105,11 @@ async def _work(request: Request, visit: Visiting) -> AsyncIterator[Deadline]:
 
     with visit.site.questions.held_by(visit.visitor):
         watcher = asyncio.create_task(watch())
+        visit.site.at_work.add(deadline)
         try:
             yield deadline
         finally:
+            visit.site.at_work.remove(deadline)
             watcher.cancel()
             deadline.cancel()
 

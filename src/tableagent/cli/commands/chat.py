@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, nullcontext, suppress
@@ -56,6 +57,7 @@ def command(
             agent = build_agent(sources, options)
         chat = _Chat(agent, Thread(agent, saver, thread), sources)
         if sys.stdin.isatty():
+            signal.signal(signal.SIGINT, signal.default_int_handler)  # The chat outlives Ctrl-C.
             _remark(f"{describe_tables(agent.catalog)}\n\n{HELP}")
         if questions := [each.text for each in chat.thread.messages if each.type == "human"]:
             _remark(f"Resuming after: {questions[-1]}")

@@ -17,6 +17,8 @@ def command(sources: tuple[str, ...], **options: Any) -> None:
         )
     require("mcp.server.mcpserver", extra="mcp")
     from tableagent.embedding.mcp import mcp_server
+    from tableagent.threads import in_background
 
     with build_agent(sources, options) as agent:
-        mcp_server(agent).run("stdio")
+        # On the main thread, the SDK would hold Ctrl-C back until the next line of input.
+        in_background(mcp_server(agent).run).result()

@@ -39,9 +39,10 @@ def command(sources: tuple[str, ...], host: str, port: int, **options: Any) -> N
     if options["max_concurrency"] is None:
         options["max_concurrency"] = REQUESTS_A_QUESTION * capacity.questions
     require("fastapi", extra="serve")
-    uvicorn = require("uvicorn", extra="serve")
+    require("uvicorn", extra="serve")
     from tableagent.embedding.storage import open_checkpointer
     from tableagent.serve.app import create_app
+    from tableagent.serve.server import Server
 
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(host, port))
@@ -58,8 +59,7 @@ def command(sources: tuple[str, ...], host: str, port: int, **options: Any) -> N
         gc.set_threshold(50_000)
         shown = f"[{host}]" if ":" in host else host
         click.echo(f"Serving at http://{shown}:{listener.getsockname()[1]}/", err=True)
-        config = uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=3)
-        uvicorn.Server(config).run([listener])
+        Server(app).run([listener])
 
 
 def _listen(host: str, port: int) -> socket.socket:
