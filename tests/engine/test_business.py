@@ -143,3 +143,16 @@ def test_a_tie_in_a_correlated_subquery(book, key, is_tie):
         f"SELECT COUNT(*) FROM orders t WHERE Price = ({best})",
     ):
         assert ["tie" in doubt for doubt in book(program).doubts] == [True] * is_tie
+
+
+@pytest.mark.parametrize("key", ["Dead", "2", "toll"])
+def test_an_odd_cell_is_ranked_whatever_its_column_is_called(load, key):
+    storms = load(t="Storm,Dead\na,5\nb,39-40\nc,7\nd,8\ne,9\n")
+    toll = "Dead AS toll" if key == "toll" else "Dead"
+    found = storms(f"SELECT Storm, {toll} FROM t ORDER BY {key} DESC LIMIT 1")
+    assert found.result.values == ["b", "39-40"] and "39-40" in found.doubts[0]
+
+
+def test_a_columns_notes_come_through_a_subquery(load):
+    found = load(t="n\n~5\n7\n")("WITH u AS (SELECT * FROM t) SELECT SUM(n) FROM u")
+    assert "estimates" in found.notes[0]

@@ -45,3 +45,30 @@ def test_the_year_of_a_serial_number_is_refused(load):
     assert table.rows("SELECT MAX(YEAR(Season)) FROM t") == [[2024]]
     with pytest.raises(ProgramError, match="Shipped=date"):
         table("SELECT COUNT(*) FROM t WHERE YEAR(Shipped) = 2024")
+
+
+@pytest.mark.parametrize(
+    "periods",
+    [
+        ["January", "February", "April"],
+        ["Mon", "Fri", "Sun"],
+        ["Q4 2023", "Q1 2024", "Q2 2024"],
+        ["4Q23", "1Q24", "2Q24"],
+        ["12/2023", "1/2024", "10/2024"],
+        ["Week 2", "Week 9", "Week 10"],
+    ],
+)
+def test_periods_are_in_the_calendars_order(load, periods):
+    first, second, last = periods
+    table = load(t=f"Period,Sold\n{last},9\n{first},1\n{second},4\n")
+    assert table.values("SELECT Period FROM t ORDER BY Period") == periods
+    assert table.values("SELECT MAX(Period) FROM t") == [last]
+    growth = "SELECT Sold - LAG(Sold) OVER (ORDER BY Period) FROM t ORDER BY Period"
+    assert table.rows(growth) == [[None], [3], [5]]
+    early = table(f"SELECT SUM(Sold) FROM t WHERE Period BETWEEN '{first}' AND '{second}'")
+    assert (early.result.rows, early.doubts) == ([[5]], [])
+
+
+def test_a_month_is_compared_with_a_day_as_its_first(load):
+    table = load(t="Month,Sold\n2023-12,1\n2024-01,4\n")
+    assert table.rows("SELECT SUM(Sold) FROM t WHERE Month >= '2024-01-01'") == [[4]]

@@ -248,3 +248,27 @@ def test_literals_are_read_as_cells_are(column):
     assert read_literal("01/02/2024", "date") is None
     day_first = column(["25/01/2024"]).columns["value"]
     assert read_literal("01/02/2024", "date", day_first) == date(2024, 2, 1)
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "values"),
+    [
+        ("found", ["#N/A", "#N/A", "2"], [None, None, "2"]),
+        ("DOB", ["3/15/49", "4/20/08"], ["1949-03-15", "2008-04-20"]),
+        ("ends", ["3/15/49", "4/20/08"], ["2049-03-15", "2008-04-20"]),
+        ("ends", ["05jan2024", "0000-00-00"], ["2024-01-05", None]),
+        ("seen", ["Jan 5, 2024 1:00 PM EST"], ["2024-01-05 13:00:00"]),
+        (
+            "seen",
+            ["2024-01-05 09:00 EST", "2024-01-05 09:00 PST"],
+            ["2024-01-05 14:00:00", "2024-01-05 17:00:00"],
+        ),
+    ],
+)
+def test_cells_as_exports_write_them(column, header, cells, values):
+    assert [value and str(value) for value in column(cells, header)[header]] == values
+
+
+def test_a_likely_marker_of_a_missing_value_is_reported(column):
+    assert "missing value" in column(["12.5", "-999", "11"]).said
+    assert "missing value" not in column(["12.5", "-999", "-450"]).said

@@ -49,7 +49,8 @@ def test_what_surrounds_the_data_is_set_aside(load, text):
 def test_rows_set_aside_are_reported_and_the_rest_renumbered(load):
     table = load("Harbour log\npier,boats\nN,3\npier,boats\nS,5\n\nExported by the office\n")
     assert table.table.title == "Harbour log"
-    assert "Exported by the office" in table.table.notes[0]
+    assert "Exported by the office" in table.said and not table.table.notes
+    assert "in thousands" in load("pier,boats\nN,3\nS,5\n\nNote: in thousands\n").table.notes[0]
     assert "repeating the header" in table.said
     assert table.select(["row_id"]) == [[0], [1]]
 
@@ -174,3 +175,51 @@ def test_stacked_tables_are_read_apart(load):
     table = load(BODY + "\nFares\nroute,zone,price\nA,1,2.5\nB,2,4\n")
     assert table.rows == ROWS
     assert Loaded(table.catalog, "t_2")["price"] == [2.5, 4]
+
+
+PIVOT = """\
+region,city,item,sold
+North,Oslo,tea,10
+,,milk,25
+,Bergen,tea,3
+,,milk,4
+North Total,,,42
+South,Rome,tea,7
+,,milk,9
+"""
+
+
+def test_a_label_written_once_for_its_group_is_repeated(load):
+    table = load(PIVOT)
+    assert table["region"] == ["North"] * 4 + ["South"] * 2
+    assert table["city"] == ["Oslo", "Oslo", "Bergen", "Bergen", "Rome", "Rome"]
+    assert '--type "region=text"' in table.table.notes[0]
+    assert load(PIVOT, types={"region": "text"})["region"][:2] == ["North", None]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("team", ["A", "", "B", "", "A", ""]),
+        ("team", ["", "A", "", "B", "", ""]),
+        ("team", ["A", "B", "C", "", "D", "E"]),
+        ("note", ["late", "", "", "rush", "", ""]),
+        ("bonus", ["5", "", "", "7", "", ""]),
+    ],
+)
+def test_other_blanks_stay_blank(load, header, cells):
+    rows = (f"{cell},{name},1" for cell, name in zip(cells, "uvwxyz", strict=True))
+    table = load("\n".join([f"{header},name,n", *rows]))
+    assert table.written(header) == [cell or None for cell in cells]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "North,35\ntea,10\nmilk,25\nSouth,7\njam,7\nGrand Total,42",
+        "tea,10\nmilk,25\nNorth,35\njam,7\nSouth,7\nGrand Total,42",
+        "tea,10\nmilk,25\nNorth Result,35\njam,7\nSouth Ergebnis,7\nGesamtergebnis,42",
+    ],
+)
+def test_a_pivots_subtotals_are_not_counted_twice(load, rows):
+    assert load(f"label,sold\n{rows}").rows == [["tea", 10], ["milk", 25], ["jam", 7]]

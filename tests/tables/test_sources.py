@@ -3,6 +3,7 @@ import gzip
 import io
 import json
 import zipfile
+from pathlib import Path
 
 import duckdb
 import openpyxl
@@ -222,6 +223,34 @@ def test_a_merged_label_is_repeated_but_a_merged_amount_counts_once(load):
 def test_a_formula_saved_without_its_result_is_reported(load):
     table = load(workbook({"s": [["a", "b"], [2, "=A2*2"], [3, 6]]}), "t.xlsx")
     assert "Formulas saved without their results are blank (1 cell)" in table.table.notes[0]
+
+
+def test_a_percent_sign_that_is_only_shown_scales_nothing(load):
+    def change(book):
+        book["s"]["A2"].number_format, book["s"]["B2"].number_format = r"0.0\%", '0.0"%"'
+
+    assert load(workbook({"s": [["a", "b"], [12.5, 3]]}, change), "t.xlsx").rows == [[12.5, 3]]
+
+
+def test_hidden_rows_count_and_are_reported(load):
+    def hide(book):
+        book["s"].row_dimensions[3].hidden = True
+
+    table = load(workbook({"s": [["a"], [1], [2]]}, hide), "t.xlsx")
+    assert table["a"] == [1, 2] and "Hidden or filtered rows count too (1 row)" in table.said
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "ods"])
+def test_a_workbook_saved_by_libreoffice(suffix):
+    path = Path(__file__).with_name("books") / f"accounts.{suffix}"
+    table = Loaded(open_catalog(path))
+    assert table.names == ["Line", "Amount", "Share", "Due"]
+    assert [column.unit for column in table.table.columns] == [None, "$", "%", None]
+    # "Revenue" and "Costs" are totals by their formulas alone.
+    assert table["Line"] == ["Shop", "Web", "Rent", "Wages"]
+    assert table["Amount"] == [1500, 500, -200.5, -600]
+    assert table.rows[0][2:] == [75, datetime.date(2024, 2, 1)]
+    assert table.table.notes == ("Hidden or filtered rows count too (1 row).",)
 
 
 def test_a_stored_number_has_no_doubtful_decimal_mark(load):

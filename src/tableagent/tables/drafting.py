@@ -18,7 +18,14 @@ from tableagent.tables.kinds.vocabulary import words
 from tableagent.tables.options import ReadOptions, setting
 from tableagent.tables.schema import Column, Table
 from tableagent.tables.tidy.header import unique_names
-from tableagent.tables.tidy.totals import Sums, Suspect, confirm, label_of, suspects_among
+from tableagent.tables.tidy.totals import (
+    Sums,
+    Suspect,
+    confirm,
+    label_of,
+    suspects_among,
+    unlabelled_subtotals,
+)
 from tableagent.tables.wording import counted, quoted
 
 Runs = Callable[[Sequence[Row]], list[dict[int, Sums]]]
@@ -95,6 +102,18 @@ class Draft:
             self.totals = confirm(self._suspects(rows, above), below)
             if len(self.totals) < len(rows):
                 type_without(self.totals)
+        if self.totals and self.grid.complete:
+            self.totals = [*self._subtotals(), *self.totals]
+
+    def _subtotals(self) -> list[Row]:
+        numbers, grand = {row.number for row in self.totals}, self.totals[-1]
+        rows = [row for row in self.grid.rows if row.number not in numbers]
+        for position, text in enumerate(grand.cells):
+            if total := self.amount(position, text):
+                amounts = [self.amount(position, row.cells[position]) or 0 for row in rows]
+                if places := unlabelled_subtotals(amounts, total):
+                    return [rows[place] for place in places]
+        return []
 
     def amount(self, position: int, text: str) -> float | None:
         typing = self.typings[position]

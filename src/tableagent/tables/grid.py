@@ -34,6 +34,8 @@ class Row:
     """Whether the source gave it fewer cells than the widest row."""
     sentence: bool = False
     """Whether it was split at commas that, unlike the next row's, have a space after them."""
+    sums_others: bool = False
+    """Whether a formula makes its first number from the cells above or below it."""
 
     @property
     def filled(self) -> list[str]:
@@ -130,9 +132,41 @@ Span = tuple[tuple[int, int], tuple[int, int]]
 """The row and column of a merged area's first and last cell."""
 
 
-def merged_sheet(name: str, cells: list[list[str]], spans: Iterable[Span]) -> Grid:
-    """A merged label belongs to every cell under it, but a merged amount counts once."""
-    amounts = []
+@dataclass
+class Marks:
+    """What a sheet says of its cells besides their values. Rows and columns count from 0."""
+
+    merged: list[Span] = field(default_factory=list)
+    formats: dict[tuple[int, int], str] = field(default_factory=dict)
+    sums: set[tuple[int, int]] = field(default_factory=set)
+    """Formulas that sum up a stretch of their own column."""
+    uncalculated: int = 0
+    """How many formulas were saved without their results, as scripts save them."""
+    hidden_rows: set[int] = field(default_factory=set)
+
+
+def sheet_grid(name: str, cells: list[list[str]], marks: Marks) -> Grid:
+    amounts = _unmerge(cells, marks.merged)
+    grid = Grid.of(cells, name=name)
+    if amounts:
+        grid.notes.append(f"A number in merged cells counts in the first only: {quoted(amounts)}.")
+    if marks.uncalculated:
+        grid.notes.append(
+            f"Formulas saved without their results are blank ({counted(marks.uncalculated, 'cell')}"
+            "). Open and save the workbook to calculate them."
+        )
+    if hidden := sum(row.number - 1 in marks.hidden_rows and any(row.cells) for row in grid.rows):
+        grid.notes.append(f"Hidden or filtered rows count too ({counted(hidden, 'row')}).")
+    for top, left in marks.sums:
+        # A sum to the right of a record's own numbers belongs to another table.
+        if top < len(cells) and Stored not in map(type, cells[top][:left]):
+            grid.rows[top].sums_others = True
+    return grid
+
+
+def _unmerge(cells: list[list[str]], spans: Iterable[Span]) -> list[str]:
+    """A merged label belongs to every cell under it. Amounts count once, and are given back."""
+    amounts: list[str] = []
     for (top, left), (bottom, right) in spans:
         if top < len(cells) and left < len(cells[top]):
             text = cells[top][left]
@@ -141,10 +175,7 @@ def merged_sheet(name: str, cells: list[list[str]], spans: Iterable[Span]) -> Gr
                 continue
             for row in cells[top : bottom + 1]:
                 row[left : right + 1] = [text] * len(row[left : right + 1])
-    grid = Grid.of(cells, name=name)
-    if amounts:
-        grid.notes.append(f"A number in merged cells counts in the first only: {quoted(amounts)}.")
-    return grid
+    return amounts
 
 
 def _is_label(number: str, cells: Sequence[Sequence[str]], top: int, left: int) -> bool:

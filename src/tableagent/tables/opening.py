@@ -140,7 +140,7 @@ def _read_stream(stream: Any, name: str, reading: Reading) -> Iterator[Part]:
 def _prepared(parts: Iterator[Part], options: ReadOptions) -> list[Part]:
     prepared: list[Part] = []
     for stem, part in parts:
-        found = tidy(part, options.get("header_row")) if isinstance(part, Grid) else [part]
+        found = tidy(part, options) if isinstance(part, Grid) else [part]
         prepared += [(stem, each) for each in found]
     if not prepared:
         raise TableError("it is empty")

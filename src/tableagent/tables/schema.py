@@ -21,6 +21,8 @@ class Convention:
     """Whether times are moved to UTC, because their offsets differ."""
     serial: bool = False
     """Whether a bare number is a date, as 20240131 or a spreadsheet's 45322."""
+    in_the_past: bool = False
+    """Whether a two-digit year can't be one to come, as a birth's can't."""
     first_month: int | None = None
     """For dates without a year, the month in which their season starts."""
 

@@ -12,6 +12,7 @@ from tableagent.engine.bind import cells, mixed, slips
 from tableagent.engine.bind.place import Place
 from tableagent.engine.bind.scalars import rebuilt
 from tableagent.engine.names import defined, origin
+from tableagent.engine.periods import period_ranks
 from tableagent.engine.plan import Bound
 from tableagent.engine.reading import Reading
 from tableagent.engine.spellings import Spelling, fold_pattern, is_small
@@ -61,6 +62,8 @@ def comparable(node: exp.Expr, sides: Sequence[tuple[exp.Expr, Bound]], reading:
     kinds = {bound.kind for bound in bounds} - {None}
     is_equality = not isinstance(node, functions.ORDERINGS)
     if kinds == {"text"} and not node.meta_get("exact"):
+        if not is_equality and (face := _by_calendar([each for each, _ in sides], reading)):
+            return face
         if not is_equality and _is_large(sides[0][0]):
             return lambda cell: exp.Lower(this=cell.value)
         if not is_equality or _may_differ_in_spelling([each for each, _ in sides], reading):
@@ -68,6 +71,30 @@ def comparable(node: exp.Expr, sides: Sequence[tuple[exp.Expr, Bound]], reading:
     if is_equality and all(bound.column is bounds[0].column and bound.written for bound in bounds):
         return cells.identity
     return cells.numeric if kinds == {"number", "boolean"} else cells.typed
+
+
+def _by_calendar(nodes: Sequence[exp.Expr], reading: Reading) -> Face | None:
+    """Q4 2023 comes before Q1 2024, and January before April."""
+    if not any(map(origin, nodes)):
+        return None
+    texts = set()
+    for node in nodes:
+        if is_string(node):
+            texts.add(node.name)
+        elif not _is_large(node) and (listing := reading.listing(node)) and listing.is_whole:
+            texts |= {s.value for s in listing.spellings if s.value and not s.only_in_totals}
+        else:
+            return None
+    if not (ranks := period_ranks(texts)):
+        return None
+    ordered = sorted(ranks, key=lambda text: (ranks[text], text))
+    reading.findings.note(f"Periods were put in order, from '{ordered[0]}' to '{ordered[-1]}'.")
+
+    def face(cell: Bound) -> exp.Expr:
+        branches = [exp.If(this=constant(text), true=constant(ranks[text])) for text in ordered]
+        return exp.Case(this=cell.value, ifs=branches)
+
+    return face
 
 
 def _folded(value: exp.Expr, reading: Reading) -> exp.Expr:
@@ -135,6 +162,8 @@ def sort_keys(node: exp.Expr, cell: Bound, reading: Reading) -> list[exp.Expr]:
     """Text sorts without regard to case, and by its numbers where it mostly starts with one."""
     if cell.kind != "text":
         return [cells.typed(cell)]
+    if face := _by_calendar([node], reading):
+        return [face(cell)]
     if _is_large(node):
         return [exp.Lower(this=cell.value)]
     keys = [reading.catalog.backend.fold(cell.value)]

@@ -59,18 +59,19 @@ class Expressions:
 
     def _field(self, named: Field, node: exp.Expr, place: Place) -> Bound:
         if named.source is None and named not in self.fields:
-            return self.expression(named.definitions[0], place)
+            definition = bare(named.definitions[0])
+            # ORDER BY an output that is a column ranks that column, doubts and all.
+            if shown := field_of(definition):
+                return self._field(shown, node, place)
+            return self.expression(definition, place)
         if named.source and named.column and not named.hidden:
             self.used.setdefault(named.source, {})[named.column.name] = None
-            if not isinstance(node.parent, (exp.Select, type(None))):
-                self.reading.findings.note(*named.column.notes)
+        cell = self.fields[named]
+        if cell.column and not isinstance(node.parent, (exp.Select, type(None))):
+            self.reading.findings.note(*cell.column.notes)
         if key := place.groups.get(named):
             return key
-        return (
-            doubts.with_odd_cells(node, self.fields[named], place)
-            if named.source
-            else self.fields[named]
-        )
+        return doubts.with_odd_cells(node, cell, place) if named.source else cell
 
 
 def _binder_for(node: exp.Expr) -> Bind:

@@ -12,6 +12,7 @@ from sqlglot import exp
 from tableagent.engine import functions, trees
 from tableagent.engine.kinds import MOMENTS, kind_of
 from tableagent.engine.names import defined, origin
+from tableagent.engine.periods import period_ranks
 from tableagent.engine.reading import Reading
 from tableagent.engine.repairs.comparisons import comparison
 from tableagent.engine.repairs.literals import is_numeral, typed
@@ -167,5 +168,7 @@ def _doubt_alphabetical(subject: exp.Expr, literal: str, reading: Reading) -> No
     if not listing or not re.search(r"\d", literal):
         return
     texts = [literal, *(each.written for each in listing.spellings if each.value)]
+    if period_ranks({literal, *(each.value for each in listing.spellings if each.value)}):
+        return
     if len({re.sub(r"\d", "0", text[:5].lower().replace("–", "-")) for text in texts}) > 1:
         reading.findings.doubt(f"{brief(subject)} is text, so it was compared letter by letter.")

@@ -93,7 +93,7 @@ def _reader() -> Connection:
 def is_blank(text: str) -> bool:
     """Whether a cell among numbers or dates says that there is no value."""
     bare = _unmarked(text)
-    return not bare or bare in NOTHING or bare in NO_VALUE
+    return not bare or text in NOTHING or bare in NOTHING or bare in NO_VALUE
 
 
 def is_status(text: str) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from itertools import pairwise
 
 from tableagent.tables.kinds.cells import Cell
@@ -14,7 +14,10 @@ from tableagent.tables.schema import Convention
 from tableagent.tables.wording import quoted
 
 _DATE_HEADERS = words("date datum fecha dob birthday birthdate datetime timestamp дата")
-_WHOLE_DATE_HEADERS = words("day when born created updated launched released started ended")
+_WHOLE_DATE_HEADERS = words("""
+    day when born created updated launched released started ended hired expires expiry deadline
+""")
+_BIRTH_HEADERS = words("dob born birth birthday birthdate")
 _AMOUNT_HEADERS = words("to sales revenue amount total count")
 _YEAR = re.compile(r"1\d{3}|20\d\d")
 _SERIAL = re.compile(r"[2-6]\d{4}(\.\d+)?")
@@ -35,6 +38,8 @@ def moment(cell: Cell, convention: Convention) -> datetime | None:
         return value.replace(year=_PLACEHOLDER_YEAR - earlier)
     if cell.precision == "yearless":
         return None
+    if convention.in_the_past and cell.short_year and value.year > date.today().year:
+        value = value.replace(year=value.year - 100)
     if convention.utc and cell.utc_offset and 1 < value.year < 9999:
         return value - timedelta(minutes=cell.utc_offset)
     return value
@@ -80,7 +85,7 @@ def _is_year(entry: Entry) -> bool:
 
 def settle_dates(column: Evidence, entries: Sequence[Entry]) -> Typing:
     typing = Typing("date")
-    typing.settle(serial=_reads_serials(column))
+    typing.settle(serial=_reads_serials(column), in_the_past=column.named(_BIRTH_HEADERS))
     _settle_order(column, entries, typing)
     if entries and all(entry.cell.precision == "yearless" for entry in entries):
         typing.settle(first_month=_first_month(entries))
@@ -102,7 +107,8 @@ def settle_dates(column: Evidence, entries: Sequence[Entry]) -> Typing:
     serials = (e for e in entries if _SERIAL.fullmatch(e.cell.point or e.cell.comma or ""))
     typing.report(column.name, serials, "numbers are read as a spreadsheet's dates")
     short = (entry for entry in entries if entry.cell.short_year)
-    typing.report(column.name, short, "two-digit years are placed in 1950 to 2049")
+    span = "the past" if typing.convention.in_the_past else "1950 to 2049"
+    typing.report(column.name, short, f"two-digit years are placed in {span}")
     return typing
 
 

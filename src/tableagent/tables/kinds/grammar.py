@@ -26,13 +26,19 @@ _NUMBER = (
 )
 _NUMBER_PARTS = "about rank open sign currency inner digits exponent suffix close after"
 _AROUND_DATE = rf"^{WEEKDAY}\.?,? |(\d)(?:st|nd|rd|th|er)\b| (?:of|de)\b|[日일]| г\.$"
-_BARE_DATE = rf"regexp_replace(replace(lower(text), ' ,', ','), {literal(_AROUND_DATE)}, '\1', 'g')"
+_SPACED = r"regexp_replace(lower(text), '^(\d\d)([a-z]{3})(\d{4})$', '\1 \2 \3')"
+_BARE_DATE = rf"regexp_replace(replace({_SPACED}, ' ,', ','), {literal(_AROUND_DATE)}, '\1', 'g')"
+_ZONES = {
+    "z": 0, "utc": 0, "gmt": 0, "bst": 1, "cet": 1, "cest": 2, "est": -5, "edt": -4, "cst": -6,
+    "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7,
+}  # fmt: skip
+_OFFSETS = " ".join(f"WHEN '{zone}' THEN {hours * 60}" for zone, hours in _ZONES.items())
 _WORD = "[a-zà-ÿа-я]+"
 _DATE = (
     rf"^(\d{{1,4}}|{_WORD})([-/.年년]|[.,]? ) ?(\d{{1,4}}|{_WORD})"
     r"(?:([-/.月월]|[.,]? |,) ?'?(\d{1,4}))?\.?"
     r"(?:(?:t|,? | at )(\d{1,2}):(\d\d)(?::(\d\d(?:\.\d+)?))? ?(?:([ap])\.?m\.?)?"
-    r" ?(z|utc|gmt)?(?:([-+])(\d\d):?(\d\d)?)?)?$"
+    rf" ?({'|'.join(_ZONES)})?(?:([-+])(\d\d):?(\d\d)?)?)?$"
 )
 _DATE_PARTS = "a gap b gap2 c hour minute second meridiem utc east hours minutes"
 _CLOCK = (
@@ -148,7 +154,7 @@ SELECT
         WHEN d.hour != '' THEN 'time' ELSE 'day' END AS precision,
     coalesce(length(year_text) = 2, false) AS short_year,
     CASE WHEN d.east != '' THEN ({_integer("d.hours")} * 60 + {_integer("d.minutes")})
-        * CASE d.east WHEN '-' THEN -1 ELSE 1 END WHEN d.utc != '' THEN 0 END AS utc_offset,
+        * CASE d.east WHEN '-' THEN -1 ELSE 1 END ELSE CASE d.utc {_OFFSETS} END END AS utc_offset,
     CASE WHEN c.sign || c.days = '' AND (c.b != '' OR c.meridiem != '')
         AND (c.c != '' OR c.fraction = '') AND {_integer("c.a")} < 24
         THEN try(make_time({_hour("c.a", "c.meridiem")}, {_integer("c.b")},

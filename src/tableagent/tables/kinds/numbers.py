@@ -21,6 +21,7 @@ _CODE_HEADERS = words("""
 _AMOUNT_HEADERS = words("count total number calls sales price cost population users share rate")
 _RANK_HEADERS = words("rank place pos position finish")
 _CODE = re.compile(r"0\d+|\d{16,}|\+\d{9,}|\d+[eE]\d+")
+_MARKER = re.compile(r"-9{3,6}(\.0+|\.9+)?")
 _DECADE = re.compile(r"\d{3}0s")
 _MAX_PLACES = 9
 
@@ -93,6 +94,9 @@ def settle_numbers(column: Evidence, entries: Sequence[Entry]) -> Typing:
     scaled = [e for e in entries if (m := measure(e.cell, typing.convention.scaled)) and m.exponent]
     if scaled:
         typing.details.append(f"Multipliers such as {quoted([scaled[0].text])} are applied.")
+    markers = [entry for entry in entries if _MARKER.fullmatch(entry.text)]
+    if markers and all(float(e.cell.point or 0) > -100 or e in markers for e in entries):
+        typing.report(column.name, markers, "what may mark a missing value counts as a number")
     rough = (entry for entry in entries if entry.cell.rough)
     typing.report(column.name, rough, "estimates and bounds are taken as exact")
     return typing

@@ -35,6 +35,7 @@ STATUSES = words("""
     dnf dns dnq dnp dsq dq nc nr nm nt ret retired wd w/d tba tbd tbc pending cancelled canceled
     postponed present current incumbent ongoing free loan undisclosed x inf -inf infinity -infinity
     #div/0! #value! #ref! #name? #num! #null! error total totals subtotal grand_total
+    #spill! #calc! 0000-00-00 0000-00-00_00:00:00
 """)
 """Words that stand in for a value. They are reported, but don't make a column text."""
 

@@ -1,4 +1,4 @@
-"""The number formats that change what a cell means: percentages, currencies, units and codes."""
+"""What changes a cell's meaning in a workbook: its number format, or a formula that sums."""
 
 from __future__ import annotations
 
@@ -12,23 +12,23 @@ from pathlib import Path, PurePosixPath
 
 from lxml import etree
 
-from tableagent.tables.grid import check_size
+from tableagent.tables.grid import Marks, check_size
 from tableagent.tables.kinds.cells import Stored
 from tableagent.tables.kinds.units import known_unit
 
-Formats = dict[tuple[int, int], str]
-"""Format codes by row and column, from 0."""
-
+SUMMARY = r"(?:SUM|MIN|MAX|MEDIAN|COUNTA?|SUBTOTAL)\((?:\d+[,;])?"
 _BUILT_IN = {"9": "0%", "10": "0.00%"}
 _PLACE = re.compile(rb'\br="([A-Z]{1,3})(\d+)"')
 _STYLED = re.compile(rb'<(?:\w+:)?c (?=[^>]*\br="([A-Z]+)(\d+)")[^>]*\bs="(\d+)"')
-UNCALCULATED = "#UNCALCULATED"
-"""For a formula saved without its result, as scripts save them."""
+_SUM = re.compile(
+    rb'<c r="([A-Z]+)(\d+)"[^>]*><f[^>]*>%b\$?\1\$?\d+:\$?\1\$?\d+\)</f>' % SUMMARY.encode()
+)
+_HIDDEN_ROW = re.compile(rb'<row r="(\d+)"[^>]*\bhidden="(?:1|true)"')
 _UNCALCULATED = re.compile(
     rb'<c r="([A-Z]+)(\d+)"(?![^>]*"str")[^>]*><f[^<]*</f>(?:<v ?/>|<v></v>)?</c>'
 )
 _FILLED = re.compile(rb"<(?:\w+:)?c [^>]*[^/]>")
-_LITERAL = re.compile(r'\[\$([^\]-]*)[^\]]*\]|"([^"]*)"|\[[^\]]*\]|[_*].|([$€£¥₹₩₽])')
+_LITERAL = re.compile(r'\[\$([^\]-]*)[^\]]*\]|"([^"]*)"|\[[^\]]*\]|[_*].|([$€£¥₹₩₽])|\\(%)')
 
 
 def shown(text: str, code: str) -> str:
@@ -57,7 +57,7 @@ def _meaning(code: str) -> tuple[bool, int, str]:
     return "%" in bare, len(bare) if re.fullmatch("00+", bare) else 0, "" if scaled else unit
 
 
-def xlsx_formats(path: Path) -> dict[str, Formats]:
+def xlsx_marks(path: Path) -> dict[str, Marks]:
     """By sheet. It also refuses a sheet whose far-flung cells would fill the memory."""
     with zipfile.ZipFile(path) as archive:
         if "xl/workbook.xml" not in archive.namelist():
@@ -67,14 +67,14 @@ def xlsx_formats(path: Path) -> dict[str, Formats]:
         for name, member in _sheets(archive):
             xml = archive.read(member)
             _check_extent(xml)
-            found[name] = {
-                (int(row) - 1, _column_number(letters)): codes[style]
-                for letters, row, style in (_STYLED.findall(xml) if codes else ())
-                if style in codes
-            } | {
-                (int(row) - 1, _column_number(letters)): UNCALCULATED
-                for letters, row in (_UNCALCULATED.findall(xml) if b"</f>" in xml else ())
-            }
+            marks = found[name] = Marks()
+            for letters, row, style in _STYLED.findall(xml) if codes else ():
+                if style in codes:
+                    marks.formats[_place(letters, row)] = codes[style]
+            if b"</f>" in xml:
+                marks.sums = {_place(letters, row) for letters, row in _SUM.findall(xml)}
+                marks.uncalculated = len(_UNCALCULATED.findall(xml))
+            marks.hidden_rows = {int(row) - 1 for row in _HIDDEN_ROW.findall(xml)}
         return found
 
 
@@ -107,28 +107,35 @@ def _sheets(archive: zipfile.ZipFile) -> Iterator[tuple[str, str]]:
 def _check_extent(xml: bytes) -> None:
     places = _PLACE.findall(b"".join(_FILLED.findall(xml)))
     rows = max((int(row) for _, row in places), default=0)
-    check_size(rows, max(map(_column_number, {letters for letters, _ in places}), default=0) + 1)
+    check_size(rows, max(map(column_number, {letters for letters, _ in places}), default=0) + 1)
 
 
-def _column_number(letters: bytes) -> int:
+def _place(letters: bytes, row: bytes) -> tuple[int, int]:
+    return int(row) - 1, column_number(letters)
+
+
+def column_number(letters: bytes) -> int:
     number = 0
     for letter in letters:
         number = number * 26 + letter - ord("A") + 1
     return number - 1
 
 
-def xls_formats(path: Path) -> dict[str, Formats]:
+def xls_marks(path: Path) -> dict[str, Marks]:
     import xlrd
 
     with xlrd.open_workbook(str(path), formatting_info=True, logfile=io.StringIO()) as book:
         used = (book.format_map[xf.format_key].format_str or "" for xf in book.xf_list)
         codes = {style: code for style, code in enumerate(used) if any(_meaning(code))}
         return {
-            sheet.name: {
-                (row, column): codes[style]
-                for row in range(sheet.nrows)
-                for column in range(sheet.ncols)
-                if (style := sheet.cell_xf_index(row, column)) in codes
-            }
+            sheet.name: Marks(
+                hidden_rows={n for n, row in sheet.rowinfo_map.items() if row.hidden},
+                formats={
+                    (row, column): codes[style]
+                    for row in range(sheet.nrows)
+                    for column in range(sheet.ncols)
+                    if (style := sheet.cell_xf_index(row, column)) in codes
+                },
+            )
             for sheet in book.sheets()
         }

@@ -13,7 +13,9 @@ from tableagent.tables.readers import Reading
 from tableagent.tables.readers.text import read_text
 
 _BREAK = "\ue000"
-_UNSEEN = "//script | //style | //*[contains(translate(@style, ' ', ''), 'display:none')]"
+_UNSEEN = (
+    "//script | //style | //comment | //*[contains(translate(@style, ' ', ''), 'display:none')]"
+)
 
 
 def read(path: Path, reading: Reading) -> list[Grid | Scan]:

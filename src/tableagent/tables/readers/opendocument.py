@@ -11,16 +11,18 @@ from pathlib import Path
 from lxml import etree
 
 from tableagent.errors import TableError
-from tableagent.tables.grid import Grid, Scan, Span, as_text, check_size, merged_sheet
+from tableagent.tables.grid import Grid, Marks, Scan, as_text, check_size, sheet_grid
 from tableagent.tables.kinds.cells import Stored
+from tableagent.tables.kinds.units import known_unit
 from tableagent.tables.readers import Reading
-from tableagent.tables.readers.formats import parse_xml, shown
+from tableagent.tables.readers.formats import SUMMARY, column_number, parse_xml, shown
 
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
 _TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
 _STYLE = "{urn:oasis:names:tc:opendocument:xmlns:style:1.0}"
 _SYMBOLS = {"USD": "$", "EUR": "€", "GBP": "£"}
+_SUM = re.compile(rf"of:={SUMMARY}\[\.\$?([A-Z]+)\$?\d+:\.\$?\1\$?\d+\]\)")
 _TIME = re.compile(r"(-?)PT(\d+)H(\d+)M([\d.]+)S")
 
 
@@ -47,24 +49,26 @@ def read(path: Path, reading: Reading) -> list[Grid | Scan]:
 
 def _sheet(table: etree._Element, hidden: set[str | None]) -> Grid:
     cells: list[list[str]] = []
-    spans: list[Span] = []
+    marks = Marks()
     top = width = 0
     for element in table.iter(f"{_TABLE}table-row"):
         repeats = int(element.get(f"{_TABLE}number-rows-repeated", "1"))
         # Blank rows and cells run on to the edge of the sheet, so are only made when passed.
-        if row := _row(element, top, spans):
+        if row := _row(element, top, marks):
             width = max(width, len(row))
             check_size(top + repeats, width)
+            if element.get(f"{_TABLE}visibility", "visible") != "visible":
+                marks.hidden_rows.update(range(top, top + repeats))
             cells += [[] for _ in range(top - len(cells))] + [list(row) for _ in range(repeats)]
         top += repeats
     for row in cells:
         row += [""] * (width - len(row))
-    grid = merged_sheet(table.get(f"{_TABLE}name") or "sheet", cells, spans)
+    grid = sheet_grid(table.get(f"{_TABLE}name") or "sheet", cells, marks)
     grid.hidden = table.get(f"{_TABLE}style-name") in hidden
     return grid
 
 
-def _row(element: etree._Element, top: int, spans: list[Span]) -> list[str]:
+def _row(element: etree._Element, top: int, marks: Marks) -> list[str]:
     row: list[str] = []
     left = 0
     for cell in element.iterchildren(f"{_TABLE}table-cell", f"{_TABLE}covered-table-cell"):
@@ -75,7 +79,10 @@ def _row(element: etree._Element, top: int, spans: list[Span]) -> list[str]:
             down = int(cell.get(f"{_TABLE}number-rows-spanned", "1")) - 1
             across = int(cell.get(f"{_TABLE}number-columns-spanned", "1")) - 1
             if down or across:
-                spans.append(((top, left), (top + down, left + across)))
+                marks.merged.append(((top, left), (top + down, left + across)))
+            summed = _SUM.fullmatch(cell.get(f"{_TABLE}formula", ""))
+            if summed and column_number(summed[1].encode()) == left:
+                marks.sums.add((top, left))
         left += repeats
     return row
 
@@ -87,17 +94,23 @@ def _text(cell: etree._Element) -> str:
     kind = cell.get(f"{_OFFICE}value-type")
     if kind in ("float", "percentage", "currency"):
         number = as_text(float(cell.get(f"{_OFFICE}value", "nan")))
-        currency = cell.get(f"{_OFFICE}currency", "")
-        code = "0%" if kind == "percentage" else f'0"{_SYMBOLS.get(currency, currency)}"'
-        return (
-            written
-            if re.fullmatch(r"0\d+", written)
-            else shown(Stored(number), code)
-            if number
-            else ""
-        )
+        if not number or re.fullmatch(r"0\d+", written):
+            return number and written
+        currency = cell.get(f"{_OFFICE}currency", "").upper()
+        unit = _SYMBOLS.get(currency, currency) or _shown_unit(written, float(number))
+        return shown(Stored(number), "0%" if kind == "percentage" else f'0"{unit}"')
     if kind == "time" and (time := _TIME.fullmatch(cell.get(f"{_OFFICE}time-value", ""))):
         length = timedelta(hours=int(time[2]), minutes=int(time[3]), seconds=float(time[4]))
         return time[1] + as_text(length).zfill(8)
     stored = cell.get(f"{_OFFICE}{kind}-value") if kind in ("date", "boolean", "string") else None
     return (stored or "").removesuffix("T00:00:00") or written
+
+
+def _shown_unit(written: str, number: float) -> str:
+    """What the format puts beside the digits, unless it also scales them, as 12 M€ does."""
+    unit = re.sub(r"[-−()\d.,'\s]", "", written)
+    if not known_unit(unit):
+        return ""
+    digits = re.sub(r"\D", "", written)[:30] or "0"
+    places = (10**count for count in range(len(digits) + 1))
+    return unit if any(abs(int(digits) - abs(number) * each) < 1 for each in places) else ""

@@ -14,16 +14,9 @@ from python_calamine import (
 )
 
 from tableagent.errors import TableError
-from tableagent.tables.grid import Grid, Scan, as_text, merged_sheet
+from tableagent.tables.grid import Grid, Marks, Scan, as_text, sheet_grid
 from tableagent.tables.readers import Reading
-from tableagent.tables.readers.formats import (
-    UNCALCULATED,
-    Formats,
-    shown,
-    xls_formats,
-    xlsx_formats,
-)
-from tableagent.tables.wording import counted
+from tableagent.tables.readers.formats import shown, xls_marks, xlsx_marks
 
 _PASSWORD = "it is password-protected. Save a copy without the password"
 _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
@@ -34,11 +27,11 @@ def read(path: Path, reading: Reading) -> list[Grid | Scan]:
     if not zipped and _ENCRYPTED in path.read_bytes():
         raise TableError(_PASSWORD)
     try:
-        formats = xlsx_formats(path) if zipped else {}
+        marks = xlsx_marks(path) if zipped else {}
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
-            formats = formats if zipped else xls_formats(path)
+            marks = marks if zipped else xls_marks(path)
             return [
-                _sheet(workbook, sheet.name, formats.get(sheet.name, {}), sheet.visible)
+                _sheet(workbook, sheet.name, marks.get(sheet.name, Marks()), sheet.visible)
                 for sheet in workbook.sheets_metadata
                 if sheet.typ == SheetTypeEnum.WorkSheet
             ]
@@ -50,20 +43,14 @@ def read(path: Path, reading: Reading) -> list[Grid | Scan]:
         raise TableError("it is corrupt, or isn't a workbook. Save it again") from error
 
 
-def _sheet(
-    workbook: CalamineWorkbook, name: str, formats: Formats, visible: SheetVisibleEnum
-) -> Grid:
+def _sheet(workbook: CalamineWorkbook, name: str, marks: Marks, visible: SheetVisibleEnum) -> Grid:
     sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
     values = sheet.to_python(skip_empty_area=False, preserve_errors=True) if sheet.start else []
     cells = [[v.value if isinstance(v, CellError) else as_text(v) for v in row] for row in values]
-    for (row, column), code in formats.items():
+    for (row, column), code in marks.formats.items():
         if row < len(cells) and column < len(cells[row]):
             cells[row][column] = shown(cells[row][column], code)
-    grid = merged_sheet(name, cells, sheet.merged_cell_ranges)
-    if uncalculated := sum(code == UNCALCULATED for code in formats.values()):
-        grid.notes.append(
-            f"Formulas saved without their results are blank ({counted(uncalculated, 'cell')}). "
-            "Open and save the workbook to calculate them."
-        )
+    marks.merged = sheet.merged_cell_ranges or []
+    grid = sheet_grid(name, cells, marks)
     grid.hidden = visible != SheetVisibleEnum.Visible
     return grid

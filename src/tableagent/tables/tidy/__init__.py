@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from tableagent.tables.grid import Grid
-from tableagent.tables.tidy import body, header, titles
+from tableagent.tables.options import ReadOptions, key
+from tableagent.tables.tidy import body, groups, header, titles
 
 ABOVE_THE_DATA = (
     titles.set_titles_aside,
@@ -21,18 +22,21 @@ AMONG_THE_DATA = (
 )
 
 
-def tidy(grid: Grid, header_row: int | None) -> list[Grid]:
+def tidy(grid: Grid, options: ReadOptions) -> list[Grid]:
     """The tables in a grid: one, unless others are stacked below it."""
     laid_out = not grid.header
-    find_header(grid, header_row)
+    find_header(grid, options.get("header_row"))
     if not laid_out or not grid.header:
         return [grid] if grid.header else []
     tables = [grid]
     while rest := body.split_off_next_table(tables[-1]):
         find_header(rest, None)
         tables.append(rest)
+    named = options.get("types") or ()
+    typed = {key(name) for each in named for name in (each, each.partition(".")[2]) if name}
     for table in tables:
         clear_body(table)
+        groups.repeat_group_labels(table, typed)
     return tables
 
 

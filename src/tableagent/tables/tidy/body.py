@@ -22,6 +22,12 @@ _FOOTER = re.compile(
     r"|[*†‡]+\s?\w+ \w|```|# |\(?\d[\d,]* (rows?|records?)\b|page \d+|end of (report|file|data)"
     r"|copyright|confidential$|\[\d+\] \w"
 )
+_PROVENANCE = re.compile(
+    r"(?i)(sources?|quelle|fuente|источник)\s*:|©|copyright|confidential$|page \d+|end of |```"
+    r"|(exported|generated|printed|prepared|compiled|downloaded|retrieved|report (generated|run))\b"
+    r"|\(?\d[\d,]* (rows?|records?)\b|[-=_+|: ]{3,}$"
+)
+"""Footers that say nothing about the numbers, unlike "Note: in thousands"."""
 _RULE = re.compile(r"[-=_+|: ]{3,}")
 
 
@@ -95,7 +101,9 @@ def set_footers_aside(grid: Grid) -> None:
         )
     else:
         marked = (n for n, row in enumerate(tail) if _starts_footer(grid, row, data))
-    grid.set_aside(tail[next(marked, len(tail)) :], "below the table")
+    footer = tail[next(marked, len(tail)) :]
+    routine = all(_PROVENANCE.match(row.text) for row in footer)
+    grid.set_aside(footer, "below the table", routine=routine)
 
 
 def _is_remark(grid: Grid, row: Row) -> bool:

@@ -16,6 +16,7 @@ from tableagent.tables.kinds.cells import is_blank
 _TOTAL = (
     r"(?:sub|grand)?[- ]?total(?:s|e|es|i)?|totaa?l|totaux|sous-total|sum|summe|gesamt(?:summe)?"
     r"|insgesamt|zwischensumme|suma|somme|totalt|razem|celkem|toplam|итого|всего"
+    r"|total result|gesamtergebnis|total général|total general|totale complessivo|общий итог"
 )
 _EXACT = re.compile(rf"(?:{_TOTAL}|合計|合计|总计|總計|小计|小計|総計|합계)\W*")
 _CERTAIN = re.compile(
@@ -23,9 +24,13 @@ _CERTAIN = re.compile(
 )
 _PARTIAL = re.compile(
     rf"\b(?:{_TOTAL})\b|^(?:overall|career|all|combined|average|avg|mean)\b|^\W*[σ∑]\W*$"
+    r"|. (?:result|ergebnis|итог)$"
 )
-_HINT = re.compile(rf"(?i){_TOTAL}|[計计계Σ∑]|overall|career|all\b|combined|average|avg|mean")
-_ENDS_IN_TOTAL = re.compile(r" (?:sub)?-?totals?\W*$|^total (?:for|of) ")
+_HINT = re.compile(
+    rf"(?i){_TOTAL}|[計计계Σ∑]|overall|career|all\b|combined|average|avg|mean"
+    r"| result| ergebnis| итог"
+)
+_ENDS_IN_TOTAL = re.compile(r" (?:sub)?-?totals?\W*$| (?:ergebnis|итог)$|^total (?:for|of) ")
 _AVERAGE = re.compile(r"(?:average|avg|mean)\W*")
 _FIRMS = re.compile(
     r"(?i)firm|compan|operator|brand|supplier|vendor|customer|client|sponsor|title|employer"
@@ -90,8 +95,12 @@ def _plain(cell: str) -> str:
 
 
 def suspects_among(rows: Sequence[Row]) -> list[Row]:
-    """Rows with a label like a total's, and a last row that has no label at all."""
-    found = [row for row in rows if _HINT.search("\t".join(row.cells[:12])) and label_of(row)]
+    """Rows with a formula or a label like a total's, and a last row that has no label at all."""
+    found = [
+        row
+        for row in rows
+        if row.sums_others or (_HINT.search("\t".join(row.cells[:12])) and label_of(row))
+    ]
     if len(rows) > 2 and is_blank(rows[-1].cells[0]) and rows[-1] not in found[-1:]:
         found.append(rows[-1])
     return found
@@ -124,7 +133,8 @@ def _by_majority(suspects: Sequence[Suspect], totals: set[int]) -> list[Row]:
     return [
         suspect.row
         for suspect in suspects
-        if shares[suspect.label] > 0.6
+        if suspect.row.sums_others
+        or (shares[suspect.label] > 0.6 and (suspect.label or suspect.row.number in totals))
         or (suspect.row.number in totals and suspect.last and not suspect.filled_like_data)
     ]
 
@@ -139,7 +149,7 @@ def _merged(runs: Sequence[Mapping[int, Sums]]) -> dict[int, Sums]:
 
 def _is_total(suspect: Suspect, runs: Sequence[Mapping[int, Sums]], after_others: bool) -> bool:
     text = suspect.label.text if suspect.label else ""
-    if _CERTAIN.fullmatch(text):
+    if suspect.row.sums_others or _CERTAIN.fullmatch(text):
         return True
     if _AVERAGE.fullmatch(text):
         averaged = any(_matches(suspect, run, mean=True) for run in runs)
@@ -193,3 +203,22 @@ def _stands_out(suspect: Suspect, above: Mapping[int, Sums], fewest: int) -> boo
     pairs = [(value, above.get(column, Sums())) for column, value in suspect.values.items()]
     large = sum(s.rows >= fewest and value > max(s.largest, s.total * 0.8) for value, s in pairs)
     return large > 0 and (suspect.last or large * 2 > len(pairs))
+
+
+def unlabelled_subtotals(amounts: Sequence[float], grand_total: float) -> list[int]:
+    """Where rows add up to twice their total, those that head or end a group, as a pivot's do."""
+    if not grand_total or not math.isclose(sum(amounts), 2 * grand_total, rel_tol=1e-6):
+        return []
+    places = range(len(amounts))
+    return _group_heads(amounts, places) or _group_heads(amounts, places[::-1])
+
+
+def _group_heads(amounts: Sequence[float], places: Sequence[int]) -> list[int]:
+    heads, owed = [], 0.0
+    for place in places:
+        if owed:
+            owed = round(owed - amounts[place], 6)
+        elif amounts[place]:
+            heads.append(place)
+            owed = amounts[place]
+    return [] if owed or len(heads) * 2 == len(places) else heads
