@@ -55,7 +55,15 @@ PROGRAMS = {
     "SELECT max(joined) - min(joined), max(joined) + INTERVAL 1 YEAR FROM customers": "1354|2025-02-28",
     "SELECT max(placed) - min(placed) FROM orders WHERE customer_id = 3": "15:30:00",
     "SELECT julianday(max(joined)) - julianday('2024-02-01') FROM customers": "28",
+    "SELECT year(age(DATE '2024-06-14', min(joined))), date_sub('week', min(joined), max(joined)) FROM customers": "3|193",
+    "SELECT extract(day FROM max(placed) - TIMESTAMP '2024-12-01 13:00:00') FROM orders": "28",
+    "SELECT date_diff('year', min(joined), DATE '2024-06-15') FROM customers": "4",
+    "SELECT min(monthname(joined)) FROM customers WHERE joined IN ('2020-06-15', '2023-01-01', '2024-02-29')": "January",
+    "SELECT CAST(weight * 100 AS INT) FROM orders WHERE id = 4": "25",
     # Joins
+    "SELECT c.id FROM customers c ANTI JOIN orders o ON o.customer_id = c.id": "6",
+    """SELECT (SELECT id FROM orders WHERE customer_id = c.id ORDER BY placed DESC LIMIT 1) > 0
+        FROM customers c WHERE id = 3""": "true",
     f'SELECT c."Full Name" FROM {ORDERS} GROUP BY 1 ORDER BY sum(price * quantity) DESC LIMIT 1': "Ana Sá",
     "SELECT c.id FROM customers c LEFT JOIN orders o ON o.customer_id = c.id WHERE o.id IS NULL": "6",
     "SELECT count(*) FROM customers WHERE id NOT IN (SELECT customer_id FROM orders)": "1",
@@ -122,6 +130,7 @@ def test_cells_come_back_typed(agent):
     [
         ("SELECT id FROM customers WHERE city = 'Toronta'", "the nearest are 'Toronto'"),
         ("SELECT id FROM orders WHERE product = 'apple' ORDER BY price LIMIT 1", "hides a tie"),
+        ("SELECT count(*) FROM customers WHERE city <> 'Toronto'", "where it is blank"),
         ("SELECT product FROM orders LIMIT 1", "Several rows fit"),
     ],
 )

@@ -37,6 +37,9 @@ def test_a_median_keeps_its_last_place(load, middle):
         ("SELECT Qty FROM orders WHERE Status <> 'Paid'", "blank"),
         ("SELECT SUM(Qty) FROM orders WHERE Status NOT IN ('Paid') AND Region = 'UK'", "blank"),
         ("SELECT SUM(CAST(Price AS INT)) FROM orders", "drops fractions"),
+        ("SELECT SUM(CASE WHEN Status <> 'Paid' THEN Qty END) FROM orders", "blank"),
+        ("SELECT COUNT(*) FILTER (WHERE Status <> 'Paid') FROM orders", "blank"),
+        ("SELECT COUNT(*) FROM orders WHERE COALESCE(Status, '') <> 'Payed'", "'Paid'"),
         ("SELECT COUNT(*) FROM orders WHERE Region IN ('North', 'Norway')", "Norway"),
     ],
 )
@@ -55,6 +58,8 @@ def test_slips_are_doubted(book, program, doubt):
         "SELECT Status FROM orders WHERE Status <> 'Paid'",
         "SELECT Qty FROM orders WHERE Status <> 'Paid' AND Region = 'North'",
         "SELECT Qty FROM orders WHERE Status IS DISTINCT FROM 'Paid'",
+        "SELECT CASE WHEN Status IS NULL THEN 0 WHEN Status <> 'Paid' THEN 1 END FROM orders",
+        "SELECT COUNT(*) FROM orders WHERE COALESCE(Status, 'new') IN ('new', 'paid')",
         "SELECT SUM(CAST(Qty AS INT)) FROM orders",
         "SELECT CAST(Price AS INT), COUNT(*) FROM orders GROUP BY 1",
         f"SELECT Region, SUM(Price) - MAX(Target) FROM {JOINED} GROUP BY 1",

@@ -72,3 +72,15 @@ def test_periods_are_in_the_calendars_order(load, periods):
 def test_a_month_is_compared_with_a_day_as_its_first(load):
     table = load(t="Month,Sold\n2023-12,1\n2024-01,4\n")
     assert table.rows("SELECT SUM(Sold) FROM t WHERE Month >= '2024-01-01'") == [[4]]
+
+
+def test_dates_written_as_text_are_sorted_rightly_or_doubted(shops):
+    dated = "FROM w WHERE Opened IS NOT NULL ORDER BY 1"
+    assert shops.values(f"SELECT STRFTIME(Opened, '%b') {dated}") == ["Jan", "Feb", "Mar", "May"]
+    assert not shops(f"SELECT STRFTIME(Opened, '%Y-%m') {dated}").doubts
+    assert "letter by letter" in shops(f"SELECT STRFTIME(Opened, '%b %Y') {dated}").doubts[0]
+
+
+def test_a_duration_has_no_years(stays):
+    with pytest.raises(ProgramError, match="DATE_SUB"):
+        stays("SELECT EXTRACT(YEAR FROM Came - Born) FROM stays")

@@ -40,6 +40,8 @@ PAIRS = [
     ("sqlite_date", "SELECT date(Opened, '+1 month') FROM w LIMIT 1", "SELECT CAST(CAST(Opened AS TIMESTAMP) + INTERVAL '1' MONTH AS DATE) FROM w LIMIT 1", ["2024-04-03"]),
     ("date_difference", "SELECT DATEDIFF(MAX(Opened), MIN(Opened)) FROM w", "SELECT DATE_DIFF('DAY', MIN(Opened), MAX(Opened)) FROM w", ["1402"]),
     ("whole_units", "SELECT DATE_SUB('week', MIN(Opened), MAX(Opened)) FROM w", "SELECT TRUNC((EPOCH(CAST(MAX(Opened) AS TIMESTAMP)) - EPOCH(CAST(MIN(Opened) AS TIMESTAMP))) / 604800) FROM w", ["200"]),
+    ("written_date", "SELECT Shop FROM w WHERE DAYNAME(Opened) IN ('Sat', 'sun')", "SELECT Shop FROM w WHERE DAYNAME(Opened) IN ('Saturday', 'Sunday')", ["Aster"]),
+    ("written_date", "SELECT Shop FROM w WHERE STRFTIME(Opened, '%Y-%m') = '2023-2'", "SELECT Shop FROM w WHERE STRFTIME(Opened, '%Y-%m') = '2023-02'", ["Cedar"]),
     ("semi_join", "SELECT Shop FROM w a SEMI JOIN w b ON a.Sale = b.Sale + 1", "SELECT Shop FROM w AS a WHERE EXISTS(SELECT 1 FROM w AS b WHERE a.Sale = b.Sale + 1)", ["Birch"]),
     ("operator_spelling", "SELECT Shop FROM w WHERE Sale = NULL", "SELECT Shop FROM w WHERE Sale IS NULL", ["Dune"]),
     ("operator_spelling", "SELECT Shop FROM w WHERE contains(City, 'sao')", "SELECT Shop FROM w WHERE (City LIKE '%sao%')", ["Aster"]),

@@ -5,6 +5,8 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from programs import SHOPS, Calls
 
 from tableagent.engine.tokens import lex
@@ -127,6 +129,10 @@ SEEDS = [
     "SELECT DISTINCT x FROM (VALUES (1), (2)) v(x), unnest([1]) WHERE x > ALL (SELECT 2019 FROM w)",
     "SELECT string_agg(DISTINCT Shop, ',' ORDER BY Sale), arg_max(Shop, Lap), mode(Pos) FROM w",
     "SELECT Shop FROM w WHERE Opened BETWEEN 2020 AND '2024' AND Sale = (SELECT Sale FROM w) + 1",
+    "SELECT YEAR(AGE(Opened, Opened)), DATE_SUB('day', Opened, '2024-01-01'), DAY(Lap) FROM w",
+    "SELECT TO_CHAR(Opened, 'YYYY'), DATEADD(day, 1, Opened), DATE_DIFF('year', Opened, NOW())",
+    "SELECT a.Shop FROM w a ANTI JOIN (FROM w LIMIT 1) b USING (City) WHERE a.City <> 'Oslo'",
+    "SELECT (SELECT Shop FROM w b WHERE b.City = a.City ORDER BY Sale LIMIT 1) AS x FROM w a",
 ]  # fmt: skip
 ODDITIES = [*"()*,.;'\"`-[]{}?$:@\\\0\ud800é", "1e999", "''", "NULL", "INTERVAL", "USING", "w.*"]
 ANSWERS = {"boolean": True, "number": 2.5, "date": "2024-03-01", "text": "a"}
@@ -159,3 +165,27 @@ def test_only_our_own_errors_escape(shops):
             assert "too odd" not in str(error), program
             assert not re.search(r"\n|\b[tq]\d+\.", str(error)), program
     assert ran > 50
+
+
+QUESTIONS = st.text("ab ;,()'\"`@\\\n-/*é", min_size=1).map(str.strip).filter(bool)
+seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)
+
+
+@seeded
+@given(question=QUESTIONS.filter(lambda text: "\\" not in text), mark=st.sampled_from("'\""))
+def test_the_papers_call_keeps_its_question_whatever_it_holds(shops, question, mark):
+    spelt = mark + "map@" + question.replace(mark, mark * 2) + mark
+    calls = Typed(lambda *_: None)
+    shops(f"SELECT QA({spelt}; Shop) FROM w", calls)
+    assert [call.question for call in calls.rounds[0]] == [question]
+
+
+@seeded
+@given(st.lists(st.sampled_from(["QA(", '"map@', "'ans@", "Shop", *"\"'`;,() \\@?"]), max_size=12))
+def test_a_broken_call_runs_or_gets_a_program_error(shops, pieces):
+    try:
+        found = shops(f"SELECT QA({''.join(pieces)}) FROM w", Typed(lambda *_: None))
+    except ProgramError as error:
+        assert "too odd" not in str(error)
+    else:
+        assert "llm_" in found.program

@@ -4,6 +4,7 @@ import gzip
 import html
 import json
 import os
+from collections import Counter
 
 import openpyxl
 import pandas
@@ -15,6 +16,10 @@ from tables.support import Loaded
 
 from tableagent.errors import TableError
 from tableagent.tables import open_catalog
+from tableagent.tables.grid import cleaned
+from tableagent.tables.kinds.cells import Readings, is_blank
+from tableagent.tables.kinds.decide import type_column
+from tableagent.tables.kinds.evidence import Evidence
 
 seeded = settings(
     derandomize=True,
@@ -222,3 +227,16 @@ def test_any_grid_loads_or_gets_a_table_error(save, rows, options):
         assert len(loaded.rows) + len(loaded.totals) == table.row_count
     assert catalog.view("a total of 12", 60).text
     assert catalog.describe()
+
+
+@settings(seeded, max_examples=seeded.max_examples * 50)
+@given(
+    texts=st.lists(cells | st.text("0123456789.,:-/ $%(e", max_size=12), max_size=5),
+    header=st.sampled_from(["a", "date", "born", "hours", "start", "rank", "price (%)"]),
+    kind=st.none() | kinds,
+)
+def test_every_cell_is_typed_blank_or_reported(texts, header, kind):
+    counts = Counter(map(cleaned, texts))
+    typing = type_column(Evidence(header, counts, Readings(counts), kind=kind))
+    lost = [text for text in counts if text not in typing.values and not is_blank(text)]
+    assert not lost or (typing.misfits and typing.notes)

@@ -73,7 +73,10 @@ class Grid:
 
     @classmethod
     def of(cls, cells: Iterable[Sequence[str]], header: Sequence[str] = (), name: str = "") -> Grid:
-        rows = [Row(number, list(map(cleaned, row))) for number, row in enumerate(cells, 1)]
+        rows = [
+            Row(number, list(map(cleaned, row) if any(row) else row))
+            for number, row in enumerate(cells, 1)
+        ]
         width = max([len(header), *(len(row.cells) for row in rows)])
         check_size(len(rows), width)
         for row in rows:

@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from tableagent.engine import functions, trees
 from tableagent.engine.bind import cells, mixed, sizes, slips
-from tableagent.engine.bind.conditions import sort_keys
+from tableagent.engine.bind.conditions import by_calendar, sort_keys
 from tableagent.engine.bind.doubts import flag_cut_ties
 from tableagent.engine.bind.mixed import Wrap
 from tableagent.engine.bind.place import Place
@@ -69,6 +69,7 @@ def _wrapper(node: exp.Expr, place: Place) -> Wrap:
         return lambda function: exp.IgnoreNulls(this=function)
     if isinstance(node, exp.Filter):
         condition = exp.Where(this=cells.truth(place.bind(node.expression.this)))
+        place.flags.extend(slips.dropped_blanks(node.expression, condition.this, place))
         return lambda function: exp.Filter(this=function, expression=condition)
     if node.args.get("alias"):
         raise ProgramError(f"{brief(node)} names a window that isn't defined.")
@@ -201,8 +202,9 @@ def _collection(node: exp.Expr, cell: Bound, fold: Fold, distinct: bool, keys: l
 
 def _extreme(node: exp.Expr, argument: exp.Expr, cell: Bound, fold: Fold) -> Bound:
     pick = exp.ArgMin if isinstance(node, exp.Min) else exp.ArgMax
-    if cell.kind == "text" and cell.column and cell.column.written and not fold.is_window:
-        values = sort_keys(argument, cell, fold.place.binder.reading)
+    reading, is_text = fold.place.binder.reading, cell.kind == "text" and not fold.is_window
+    if is_text and ((cell.column and cell.column.written) or by_calendar([argument], reading)):
+        values = sort_keys(argument, cell, reading)
         keys = [Key(value, pick is exp.ArgMax) for value in values]
         return cell._replace(value=_first(cell.value, keys, fold), written=None)
     written = cell.written and fold.wrap(pick(this=cell.written, expression=cell.value))

@@ -12,7 +12,7 @@ from tableagent.engine.bind import cells, mixed, slips
 from tableagent.engine.bind.place import Place
 from tableagent.engine.bind.scalars import rebuilt
 from tableagent.engine.names import defined, origin
-from tableagent.engine.periods import period_ranks
+from tableagent.engine.periods import NAMES, date_format, period_ranks, sorts_by_date
 from tableagent.engine.plan import Bound
 from tableagent.engine.reading import Reading
 from tableagent.engine.spellings import Spelling, fold_pattern, is_small
@@ -22,6 +22,7 @@ from tableagent.tables.folding import fold
 from tableagent.tables.wording import quoted
 
 Face = Callable[[Bound], exp.Expr]
+_PERIOD_HEADER = re.compile("(?i)month|quarter|qtr|period|week|day")
 _STARTS_WITH_A_NUMBER = re.compile(r"[$€£¥(#~\s]*[-+−]?\d")
 
 
@@ -62,7 +63,7 @@ def comparable(node: exp.Expr, sides: Sequence[tuple[exp.Expr, Bound]], reading:
     kinds = {bound.kind for bound in bounds} - {None}
     is_equality = not isinstance(node, functions.ORDERINGS)
     if kinds == {"text"} and not node.meta_get("exact"):
-        if not is_equality and (face := _by_calendar([each for each, _ in sides], reading)):
+        if not is_equality and (face := by_calendar([each for each, _ in sides], reading)):
             return face
         if not is_equality and _is_large(sides[0][0]):
             return lambda cell: exp.Lower(this=cell.value)
@@ -73,15 +74,17 @@ def comparable(node: exp.Expr, sides: Sequence[tuple[exp.Expr, Bound]], reading:
     return cells.numeric if kinds == {"number", "boolean"} else cells.typed
 
 
-def _by_calendar(nodes: Sequence[exp.Expr], reading: Reading) -> Face | None:
+def by_calendar(nodes: Sequence[exp.Expr], reading: Reading) -> Face | None:
     """Q4 2023 comes before Q1 2024, and January before April."""
-    if not any(map(origin, nodes)):
+    if all(map(is_string, nodes)):
         return None
     texts = set()
     for node in nodes:
         if is_string(node):
             texts.add(node.name)
-        elif not _is_large(node) and (listing := reading.listing(node)) and listing.is_whole:
+        elif names := NAMES.get(date_format(node)):
+            texts |= {*names}
+        elif _is_worth_listing(node) and (listing := reading.listing(node)) and listing.is_whole:
             texts |= {s.value for s in listing.spellings if s.value and not s.only_in_totals}
         else:
             return None
@@ -95,6 +98,12 @@ def _by_calendar(nodes: Sequence[exp.Expr], reading: Reading) -> Face | None:
         return exp.Case(this=cell.value, ifs=branches)
 
     return face
+
+
+def _is_worth_listing(node: exp.Expr) -> bool:
+    """A large table is scanned for its periods only where a header promises some."""
+    found = origin(node)
+    return bool(found and (is_small(found[1]) or _PERIOD_HEADER.search(found[2].name)))
 
 
 def _folded(value: exp.Expr, reading: Reading) -> exp.Expr:
@@ -162,8 +171,13 @@ def sort_keys(node: exp.Expr, cell: Bound, reading: Reading) -> list[exp.Expr]:
     """Text sorts without regard to case, and by its numbers where it mostly starts with one."""
     if cell.kind != "text":
         return [cells.typed(cell)]
-    if face := _by_calendar([node], reading):
+    if face := by_calendar([node], reading):
         return [face(cell)]
+    only_settles_ties = isinstance(node.parent, exp.Ordered) and node.parent.index
+    if not only_settles_ties and not sorts_by_date(date_format(node)):
+        reading.findings.doubt(
+            f"{brief(defined(node))} is text, and sorts letter by letter; sort by the date itself."
+        )
     if _is_large(node):
         return [exp.Lower(this=cell.value)]
     keys = [reading.catalog.backend.fold(cell.value)]

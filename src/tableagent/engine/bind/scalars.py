@@ -67,6 +67,8 @@ def _part_of_span(node: exp.Expr, span: Bound) -> exp.Expr | None:
     part = _part(node)
     if part == "day" and span.kind == "number" and span.unit == "day":
         return span.value
+    if span.kind == "duration" and part in ("year", "month", "week"):
+        raise ProgramError(f"A duration has no {part}s; write DATE_SUB('{part}', start, end).")
     if span.kind != "duration" or part not in ("day", "hour"):
         return None
     seconds = constant(86_400 if part == "day" else 3600)
@@ -210,6 +212,7 @@ def choice(node: exp.Expr, place: Place) -> Bound:
             if id(child) not in tests:
                 bound = place.bind(child)
                 tests[id(child)] = cells.truth(bound) if _is_test(child) else bound.value
+                place.flags.extend(slips.dropped_blanks(child, tests[id(child)], place))
             return tests[id(child)]
 
         return rebuilt(node, argument)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from sqlglot import exp
 
@@ -58,23 +58,31 @@ def doubt_percent_comparison(node: exp.Expr, reading: Reading) -> None:
 
 def probe_dropped_blanks(where: exp.Expr, place: Place) -> None:
     """`status <> 'void'` also drops the rows with no status, which is seldom meant."""
-    block, reading = place.block, place.binder.reading
+    block = place.block
     assert block.where
-    for test in trees.own_nodes(where):
-        if column := _excluded_from(test, where, reading):
-            doubt = (
+    for flag in dropped_blanks(where, block.where, place.at("where")):
+        outputs = [Bound(flag.condition, "boolean")]
+        rows = Block(block.source, block.joins, flag.condition, outputs=outputs, flags=[flag])
+        if is_correlated(rows):
+            place.binder.reading.findings.note(flag.doubt)
+        else:
+            place.binder.steps.append(Probe(rows, ()))
+
+
+def dropped_blanks(node: exp.Expr, condition: exp.Expr, place: Place) -> Iterator[Flag]:
+    """Flags for the rows that fail `condition`, which is `node` bound, only by being blank."""
+    holder = node.find_ancestor(exp.Case) or node
+    reading = place.binder.reading
+    tests = {_excluded_from(test, holder, reading): test for test in trees.own_nodes(node)}
+    for column, test in tests.items():
+        if column:
+            # A row that something else rules out has a false condition, not an unknown one.
+            unknowns = map(trees.is_null, (condition, place.bind(test.this).value))
+            yield Flag(
+                trees.chain(exp.And, unknowns),
                 f'The filter on "{column.name}" also leaves out the rows where it is blank; '
-                "say which is meant, with OR ... IS NULL or with AND ... IS NOT NULL."
+                "say which is meant, with OR ... IS NULL or with AND ... IS NOT NULL.",
             )
-            # Only a row that nothing else rules out has an unknown condition, not a false one.
-            unknown = trees.is_null(block.where)
-            is_blank = trees.is_null(place.at("where").bind(test.this).value)
-            outputs, flags = [Bound(is_blank, "boolean")], [Flag(is_blank, doubt)]
-            dropped = Block(block.source, block.joins, unknown, outputs=outputs, flags=flags)
-            if is_correlated(dropped):
-                reading.findings.note(doubt)
-            else:
-                place.binder.steps.append(Probe(dropped, ()))
 
 
 def _excluded_from(test: exp.Expr, where: exp.Expr, reading: Reading) -> Column | None:
@@ -84,7 +92,8 @@ def _excluded_from(test: exp.Expr, where: exp.Expr, reading: Reading) -> Column 
         return None
     if not (found := origin(test.this)) or found[2].kind != "text":
         return None
-    shows_only_it = where.parent and all(origin(each) == found for each in where.parent.expressions)
+    outputs = where.parent.expressions if isinstance(where.parent, exp.Select) else ()
+    shows_only_it = outputs and all(origin(each) == found for each in outputs)
     if shows_only_it or any(origin(each.this) == found for each in where.find_all(exp.Is)):
         return None
     listing = reading.spellings.of(found[1], found[2], reading.deadline)

@@ -12,6 +12,7 @@ from tableagent.engine import trees
 from tableagent.engine.functions import ARITHMETIC, MATH, PATTERNS
 from tableagent.engine.kinds import MOMENTS, kind_of
 from tableagent.engine.names import origin
+from tableagent.engine.periods import date_format, respelt
 from tableagent.engine.repairs.comparisons import comparison
 from tableagent.engine.trees import brief, constant, is_string
 from tableagent.errors import ProgramError
@@ -117,6 +118,19 @@ def year_of_date(node: exp.Expr, _: object) -> exp.Expr | None:
 def _moment(cell: Cell) -> datetime.datetime | None:
     readings = {cell.day_first, cell.month_first} - {None}
     return readings.pop() if len(readings) == 1 else None
+
+
+def written_date(node: exp.Expr, _: object) -> exp.Expr | None:
+    """DAYNAME(d) = 'Sat' -> = 'Saturday', and STRFTIME(d, '%m') = '2' -> = '02'."""
+    compared = comparison(node)
+    if not compared or not (pattern := date_format(compared.subject)):
+        return None
+
+    def spelt(other: exp.Expr) -> exp.Expr | None:
+        text = respelt(other.name, pattern)
+        return constant(text) if is_string(other) and text != other.name else None
+
+    return compared.rebuilt(other=spelt)
 
 
 def whole_day(node: exp.Expr, _: object) -> exp.Expr | None:

@@ -33,6 +33,8 @@ def real_spelling(node: exp.Expr, reading: Reading) -> exp.Expr | None:
     if not compared or not compared.is_equality or node.meta_get("exact"):
         return None
     subject = _uncast(compared.subject)
+    if isinstance(subject, exp.Coalesce):
+        _report_behind_default(compared, reading)
     found = origin(subject)
     if not found or not all(isinstance(each, exp.Literal) for each in compared.others):
         return None
@@ -49,6 +51,15 @@ def real_spelling(node: exp.Expr, reading: Reading) -> exp.Expr | None:
     if not any(matches.values()) and not any(map(is_string, compared.others)):
         return None
     return _by_text(compared, found, matches, reading)
+
+
+def _report_behind_default(compared: Comparison, reading: Reading) -> None:
+    """COALESCE(status, '') = 'payed' finds nothing, just as status = 'payed' does."""
+    node, defaults = compared.node, compared.subject.expressions
+    found = origin(compared.subject.this)
+    if found and found[2].kind == "text" and defaults and all(map(is_string, defaults)):
+        for text in (o.name for o in compared.others if is_string(o) and o not in defaults):
+            _report(node, found, text, _matches(node, found, text, reading), reading)
 
 
 def _uncast(node: exp.Expr) -> exp.Expr:

@@ -43,6 +43,7 @@ AFTER_NAMES: Sequence[Rule] = (
     literals.blank_literal,
     literals.truth_literal,
     literals.year_of_date,
+    literals.written_date,
     literals.whole_day,
     matching.real_spelling,
     matching.like_pattern,

@@ -8,7 +8,7 @@ def words(text: str) -> frozenset[str]:
     return frozenset(word.replace("_", " ") for word in text.split())
 
 
-_MONTH_NAMES = (
+MONTH_NAMES = (
     "january jan januar jänner janvier janv enero ene gennaio gen janeiro januari января",
     "february feb februar février févr febrero febbraio fevereiro fev februari февраля",
     "march mar märz mär mrz mars marzo março maart mrt марта",
@@ -22,7 +22,7 @@ _MONTH_NAMES = (
     "november nov novembre noviembre novembro ноября",
     "december dec dezember dez décembre déc diciembre dic dicembre dezembro декабря",
 )
-MONTHS = {name: n for n, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+MONTHS = {name: n for n, names in enumerate(MONTH_NAMES, 1) for name in names.split()}
 WEEKDAY = "(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?"
 
 NOTHING = words(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import zipfile
 from pathlib import Path
+from typing import Any
 
 from python_calamine import (
     CalamineWorkbook,
@@ -46,7 +47,7 @@ def read(path: Path, reading: Reading) -> list[Grid | Scan]:
 def _sheet(workbook: CalamineWorkbook, name: str, marks: Marks, visible: SheetVisibleEnum) -> Grid:
     sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
     values = sheet.to_python(skip_empty_area=False, preserve_errors=True) if sheet.start else []
-    cells = [[v.value if isinstance(v, CellError) else as_text(v) for v in row] for row in values]
+    cells = list(map(_texts, values))
     for (row, column), code in marks.formats.items():
         if row < len(cells) and column < len(cells[row]):
             cells[row][column] = shown(cells[row][column], code)
@@ -54,3 +55,10 @@ def _sheet(workbook: CalamineWorkbook, name: str, marks: Marks, visible: SheetVi
     grid = sheet_grid(name, cells, marks)
     grid.hidden = visible != SheetVisibleEnum.Visible
     return grid
+
+
+def _texts(row: list[Any]) -> list[str]:
+    # One stray cell far below the table brings a million blank rows with it.
+    if row.count("") == len(row):
+        return row
+    return [value.value if isinstance(value, CellError) else as_text(value) for value in row]

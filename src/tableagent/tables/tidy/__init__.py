@@ -41,7 +41,7 @@ def tidy(grid: Grid, options: ReadOptions) -> list[Grid]:
 
 
 def find_header(grid: Grid, header_row: int | None) -> None:
-    grid.readings.add(cell for row in grid.rows for cell in row.cells)
+    grid.readings.add(cell for row in grid.rows if any(row.cells) for cell in row.cells)
     if header_row is not None and not grid.header:
         header.take_chosen_header(grid, header_row)
     body.drop_blank_rows(grid)
