@@ -19,7 +19,6 @@ from pathlib import Path
 import pandas
 
 from tableagent import Limits, TableAgent, TableAgentError
-from tableagent.threads import IDLE_SECONDS
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from fakes import FakeOpenAI, Fault, agreeing, role
@@ -86,7 +85,7 @@ def main(questions):
         outcome(agent, 1)
         with ThreadPoolExecutor(24) as pool:
             endings = Counter(pool.map(lambda number: outcome(agent, number), range(questions)))
-        time.sleep(LIMITS.request_seconds + IDLE_SECONDS + 1)
+        time.sleep(LIMITS.request_seconds + 1)
         left = [t for t in threading.enumerate() if t.name.startswith(("tableagent", "ThreadPool"))]
     for ending, count in endings.most_common():
         print(f"{count:5} {ending}")

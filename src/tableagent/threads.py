@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 import math
-import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from contextlib import suppress
-from contextvars import Context
 from queue import Empty, SimpleQueue
 from typing import TypeVar
 
@@ -17,42 +14,19 @@ from tableagent.limits import Deadline
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
-IDLE_SECONDS = 2
-_Inbox = SimpleQueue[Callable[[], None]]
-_idle: list[_Inbox] = []
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_idle.clear)  # Threads don't survive a fork.
-
 
 def in_background(work: Callable[[], Outcome]) -> Future[Outcome]:
-    """Unlike a ThreadPoolExecutor's, these threads can't hold the interpreter open at exit."""
+    """Unlike a pool's threads, this one can't hold the interpreter open at exit."""
     future: Future[Outcome] = Future()
 
     def run() -> None:
         try:
-            future.set_result(Context().run(work))
+            future.set_result(work())
         except BaseException as error:
             future.set_exception(error)
 
-    try:
-        inbox = _idle.pop()
-    except IndexError:
-        inbox = SimpleQueue()
-        threading.Thread(target=_serve, args=[inbox], name="tableagent", daemon=True).start()
-    inbox.put(run)
+    threading.Thread(target=run, name="tableagent", daemon=True).start()
     return future
-
-
-def _serve(inbox: _Inbox) -> None:
-    """Stay a while for more work: to start a thread on a busy server is a long wait."""
-    while True:
-        try:
-            inbox.get(timeout=IDLE_SECONDS)()
-            _idle.append(inbox)
-        except Empty:
-            with suppress(ValueError):  # It has just been taken, and work is on its way.
-                _idle.remove(inbox)
-                return
 
 
 def within(deadline: Deadline, work: Callable[[], Outcome], seconds: float = math.inf) -> Outcome:
