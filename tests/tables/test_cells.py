@@ -272,3 +272,9 @@ def test_cells_as_exports_write_them(column, header, cells, values):
 def test_a_likely_marker_of_a_missing_value_is_reported(column):
     assert "missing value" in column(["12.5", "-999", "11"]).said
     assert "missing value" not in column(["12.5", "-999", "-450"]).said
+
+
+@pytest.mark.usefixtures("any_size")
+def test_a_final_full_stop_makes_no_new_category(column):
+    cells = ["Acme Inc", "Acme Inc.", "Acme Inc", "Moss Ltd.", "A", "A."]
+    assert column(cells)["value"] == ["Acme Inc"] * 3 + ["Moss Ltd.", "A", "A."]

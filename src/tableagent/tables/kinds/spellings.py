@@ -13,7 +13,9 @@ from tableagent.tables.wording import quoted
 
 _ID_HEADERS = words("id ids uid uuid guid key token hash password sku slug symbol ref reference")
 _CODE_HEADERS = words("code username login handle serial allele genotype")
-_FOOTNOTE = re.compile(r"(?: ?(?:\[(?:[1-9]\d*|[a-z]|note \d+|citation needed)\]|[†‡]))+$")
+_FOOTNOTE = re.compile(
+    r"(?: ?(?:\[(?:[1-9]\d*|[a-z]|note \d+|citation needed)\]|[†‡]))+$|(?<=[^\W\d]{2})\.$"
+)
 _RANDOM = re.compile(r"(?=\S*[a-z]\d*[A-Z])(?=\S*\d)\S+")
 
 
@@ -35,7 +37,7 @@ def type_text(column: Evidence) -> Typing:
         typing.values.update(dict.fromkeys(spellings, usual.replace("\xa0", " ")))
     if merged:
         typing.notes.append(
-            f'In "{column.name}", spellings that differ only in case, spacing or a footnote '
+            f'In "{column.name}", spellings that differ only in case, spacing or a final mark '
             f"count as one, such as {quoted(merged[0])}."
         )
     return typing
@@ -47,7 +49,7 @@ def _grouped(texts: Collection[str], ignore_case: bool) -> list[list[str]]:
         spelling = unicodedata.normalize("NFKC", text).lower() if ignore_case else text
         groups[" ".join(spelling.split())].append(text)
     # A mark only shows itself to be a footnote where the same text also stands without one.
-    for marked in [key for key in groups if key.endswith(("]", "†", "‡"))] * ignore_case:
+    for marked in [key for key in groups if key.endswith(("]", "†", "‡", "."))] * ignore_case:
         if (bare := _FOOTNOTE.sub("", marked)) != marked and bare in groups:
             groups[bare] += groups.pop(marked)
     return list(groups.values())

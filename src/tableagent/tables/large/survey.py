@@ -129,7 +129,7 @@ class Survey:
         if self._unmerged:
             self.seen |= self._distinct(f"contains({cell}, 'otal') OR contains({cell}, 'OTAL')")
             return
-        spelling = r"lower(regexp_replace(nfc_normalize(cell), '[\s\xA0]+', '', 'g'))"
+        spelling = r"lower(regexp_replace(nfc_normalize(cell), '[\s\xA0]+|\.$', '', 'g'))"
         found = self._query(f"""
             SELECT cell, times FROM (
                 SELECT {cell} AS cell, count(*) AS times FROM {self.rows}
