@@ -13,6 +13,7 @@ from tableagent.engine.bind.conditions import by_calendar, sort_keys
 from tableagent.engine.bind.doubts import flag_cut_ties
 from tableagent.engine.bind.mixed import Wrap
 from tableagent.engine.bind.place import Place
+from tableagent.engine.bind.repeats import repeated_by_a_join
 from tableagent.engine.bind.scalars import rebuilt
 from tableagent.engine.kinds import kind_of
 from tableagent.engine.plan import Bound, Flag, Key
@@ -150,12 +151,11 @@ def _over_cells(node: exp.Expr, argument: exp.Expr, cell: Bound, fold: Fold) -> 
 
 
 def _amount(node: exp.Expr, cell: Bound, fold: Fold) -> exp.Expr:
-    is_total = (
-        isinstance(node, exp.Sum) and not isinstance(node.this, exp.Distinct) and not fold.is_window
-    )
-    if is_total and (flag := slips.repeated_by_a_join(node, cell, fold.place, fold.wrap)):
-        fold.flags.append(flag)
     number = cells.numeric(cell)
+    adds = isinstance(node, (exp.Sum, exp.Avg)) and not isinstance(node.this, exp.Distinct)
+    is_total = adds and not fold.is_window and cell.kind != "boolean"
+    if is_total and (flag := repeated_by_a_join(node, number, fold.place, fold.wrap)):
+        fold.flags.append(flag)
     if isinstance(node, (exp.Median, exp.PercentileCont)):
         # Between two decimals, DuckDB drops the further places: 1.1 and 1.2 would give 1.1.
         return trees.cast(number, "DOUBLE")

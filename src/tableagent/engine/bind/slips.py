@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from sqlglot import exp
 
@@ -10,7 +10,7 @@ from tableagent.engine import trees
 from tableagent.engine.bind.place import Place
 from tableagent.engine.functions import PATTERNS, STATISTICS
 from tableagent.engine.holes import is_correlated
-from tableagent.engine.names import Source, field_of, origin
+from tableagent.engine.names import origin
 from tableagent.engine.plan import Block, Bound, Flag, Probe
 from tableagent.engine.reading import Reading
 from tableagent.engine.repairs.comparisons import comparison, is_negated
@@ -125,28 +125,3 @@ def flag_part_years(node: exp.Expr, ends: Sequence[Bound], place: Place) -> None
         )
         doubt = f"{brief(node)} counts a part of a year as one; DATE_SUB counts whole years."
         place.flags.append(Flag(binary(exp.LT, end, start), doubt))
-
-
-def repeated_by_a_join(
-    total: exp.Expr, cell: Bound, place: Place, wrap: Callable[[exp.Expr], exp.Expr]
-) -> Flag | None:
-    """SUM(sale) beside SUM(target) adds each target once for every sale that it is joined to.
-
-    A sum that stands alone is left be: the prices of the things sold are meant to repeat.
-    """
-    sources, select = _sources(total), total.find_ancestor(exp.Select)
-    if len(sources) != 1 or not select:
-        return None
-    sums = (each for each in trees.aggregates(select) if isinstance(each, exp.Sum))
-    row_id = next((each.row_id for each in place.rows.lineage if each.source in sources), None)
-    if not row_id or not any(_sources(each) - sources for each in sums):
-        return None
-    added = trees.when(trees.negated(trees.is_null(cell.value)), row_id)
-    counts = exp.Count(this=added), exp.Count(this=exp.Distinct(expressions=[added]))
-    doubt = f"The join repeats rows that {brief(total)} adds up; add them before joining."
-    return Flag(binary(exp.NEQ, *map(wrap, counts)), doubt)
-
-
-def _sources(node: exp.Expr) -> set[Source]:
-    fields = map(field_of, trees.own_nodes(node))
-    return {each.source for each in fields if each and each.source}
