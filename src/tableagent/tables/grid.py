@@ -19,6 +19,8 @@ from tableagent.tables.wording import counted, quoted
 MAX_COLUMNS = 20_000
 MAX_CELLS = 50_000_000
 """For a workbook, page or JSON file, which is read whole into memory."""
+MAX_SPARSE_CELLS = 5_000_000
+"""For one whose rows, each up to its last cell, cover under a twentieth of what it spans."""
 
 _UNPRINTABLE = re.compile(r"\x1b\[[\d;]*m|[\x00\ufeff\u200b\ud800-\udfff]")
 
@@ -35,7 +37,7 @@ class Row:
     sentence: bool = False
     """Whether it was split at commas that, unlike the next row's, have a space after them."""
     sums_others: bool = False
-    """Whether a formula makes its first number from the cells above or below it."""
+    """Whether a formula for its first number, or its figures alone, show it to be a total."""
 
     @property
     def filled(self) -> list[str]:
@@ -79,6 +81,7 @@ class Grid:
         ]
         width = max([len(header), *(len(row.cells) for row in rows)])
         check_size(len(rows), width)
+        check_spread(len(rows), width, sum(len(row.cells) for row in rows))
         for row in rows:
             if len(row.cells) < width:
                 row.short = True
@@ -224,4 +227,20 @@ def check_size(rows: int, columns: int) -> None:
         raise TableError(
             f"it spans {rows:,} rows and {columns:,} columns, past the limit of {MAX_COLUMNS:,} "
             f"columns or {MAX_CELLS:,} cells. Save the data alone as CSV or Parquet"
+        )
+
+
+def is_sparse(rows: int, columns: int, covered: int) -> bool:
+    """`covered` counts each row's cells up to its last."""
+    return covered * 20 < rows * columns
+
+
+def check_spread(rows: int, columns: int, covered: int, sheet: str = "") -> None:
+    """Every row is padded to the widest, so one stray cell can cost millions of blank ones."""
+    if rows * columns > MAX_SPARSE_CELLS and is_sparse(rows, columns, covered):
+        subject = f"the sheet {quoted([sheet])}" if sheet else "it"
+        raise TableError(
+            f"{subject} spans {rows:,} rows and {columns:,} columns but is nearly empty, past the "
+            f"limit of {MAX_SPARSE_CELLS:,} cells for such a table. Delete the stray cells far "
+            "below or to the right of the data"
         )

@@ -5,14 +5,14 @@ from __future__ import annotations
 import io
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
 from lxml import etree
 
-from tableagent.tables.grid import Marks, check_size
+from tableagent.tables.grid import Marks, check_size, check_spread
 from tableagent.tables.kinds.cells import Stored
 from tableagent.tables.kinds.units import known_unit
 
@@ -66,7 +66,7 @@ def xlsx_marks(path: Path) -> dict[str, Marks]:
         found = {}
         for name, member in _sheets(archive):
             xml = archive.read(member)
-            _check_extent(xml)
+            _check_extent(name, _row_lengths(xml))
             marks = found[name] = Marks()
             for letters, row, style in _STYLED.findall(xml) if codes else ():
                 if style in codes:
@@ -104,10 +104,20 @@ def _sheets(archive: zipfile.ZipFile) -> Iterator[tuple[str, str]]:
             yield sheet.get("name", ""), member
 
 
-def _check_extent(xml: bytes) -> None:
+def _row_lengths(xml: bytes) -> dict[int, int]:
+    """By the row's number, up to its last filled cell."""
     places = _PLACE.findall(b"".join(_FILLED.findall(xml)))
-    rows = max((int(row) for _, row in places), default=0)
-    check_size(rows, max(map(column_number, {letters for letters, _ in places}), default=0) + 1)
+    numbers = {letters: column_number(letters) + 1 for letters in {each for each, _ in places}}
+    lengths: dict[bytes, int] = {}
+    for letters, row in places:
+        lengths[row] = max(numbers[letters], lengths.get(row, 0))
+    return {int(row): length for row, length in lengths.items()}
+
+
+def _check_extent(sheet: str, lengths: Mapping[int, int]) -> None:
+    rows, columns = max(lengths, default=0), max(lengths.values(), default=0)
+    check_size(rows, columns)
+    check_spread(rows, columns, sum(lengths.values()), sheet)
 
 
 def _place(letters: bytes, row: bytes) -> tuple[int, int]:
@@ -124,7 +134,17 @@ def column_number(letters: bytes) -> int:
 def xls_marks(path: Path) -> dict[str, Marks]:
     import xlrd
 
-    with xlrd.open_workbook(str(path), formatting_info=True, logfile=io.StringIO()) as book:
+    with xlrd.open_workbook(
+        str(path), formatting_info=True, ragged_rows=True, logfile=io.StringIO()
+    ) as book:
+        for sheet in book.sheets():
+            lengths = {
+                row + 1: column
+                for row in range(sheet.nrows)
+                for column, value in enumerate(sheet.row_values(row), 1)
+                if value != ""
+            }
+            _check_extent(sheet.name, lengths)
         used = (book.format_map[xf.format_key].format_str or "" for xf in book.xf_list)
         codes = {style: code for style, code in enumerate(used) if any(_meaning(code))}
         return {
@@ -133,7 +153,7 @@ def xls_marks(path: Path) -> dict[str, Marks]:
                 formats={
                     (row, column): codes[style]
                     for row in range(sheet.nrows)
-                    for column in range(sheet.ncols)
+                    for column in range(sheet.row_len(row))
                     if (style := sheet.cell_xf_index(row, column)) in codes
                 },
             )

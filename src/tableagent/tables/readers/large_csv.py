@@ -13,7 +13,7 @@ import duckdb
 from tableagent.errors import TableError
 from tableagent.tables.duck import is_pattern
 from tableagent.tables.folding import literal
-from tableagent.tables.grid import Scan, check_size
+from tableagent.tables.grid import Scan, check_size, check_spread, is_sparse
 from tableagent.tables.packing import Packing, packings
 from tableagent.tables.readers import Reading
 from tableagent.tables.readers.dialect import Dialect, lines_of, sniff
@@ -44,7 +44,9 @@ def scan(path: Path, reading: Reading) -> Scan:
     )
     table = reading.new_table()
     reading.backend.use_all_cores()
-    if not (encoding.startswith("utf-8") and file_as_is.load(reading, table)):
+    # Rewriting counts the cells, and so refuses a stray long row before all are padded to it.
+    is_even = not is_sparse(len(rows), width, sum(map(len, rows)))
+    if not (is_even and encoding.startswith("utf-8") and file_as_is.load(reading, table)):
         # DuckDB takes only regular UTF-8, so anything else is first rewritten as that.
         encoding = encoding_of(_unusual_lines(path)) if encoding == "utf-8" else encoding
         copy = reading.scratch_file()
@@ -120,7 +122,7 @@ def _unusual_lines(path: Path) -> bytes:
 
 
 def _rewrite(path: Path, encoding: str, dialect: Dialect, target: Path) -> int:
-    width = 1
+    width, rows, covered = 1, 0, 0
     with (
         path.open(encoding=encoding, newline="") as source,
         target.open("w", encoding="utf-8", newline="") as file,
@@ -129,8 +131,11 @@ def _rewrite(path: Path, encoding: str, dialect: Dialect, target: Path) -> int:
         try:
             for row in dialect.rows(source):
                 writer.writerow(row)
+                rows += bool(row)
+                covered += len(row)
                 if len(row) > width:
                     width = len(row)
         except UnicodeError:
             raise TableError("it mixes text encodings. Save it again as UTF-8") from None
+    check_spread(rows, width, covered)
     return width

@@ -11,7 +11,7 @@ from pathlib import Path
 from lxml import etree
 
 from tableagent.errors import TableError
-from tableagent.tables.grid import Grid, Marks, Scan, as_text, check_size, sheet_grid
+from tableagent.tables.grid import Grid, Marks, Scan, as_text, check_size, check_spread, sheet_grid
 from tableagent.tables.kinds.cells import Stored
 from tableagent.tables.kinds.units import known_unit
 from tableagent.tables.readers import Reading
@@ -61,9 +61,11 @@ def _sheet(table: etree._Element, hidden: set[str | None]) -> Grid:
                 marks.hidden_rows.update(range(top, top + repeats))
             cells += [[] for _ in range(top - len(cells))] + [list(row) for _ in range(repeats)]
         top += repeats
+    name = table.get(f"{_TABLE}name") or "sheet"
+    check_spread(len(cells), width, sum(map(len, cells)), name)
     for row in cells:
         row += [""] * (width - len(row))
-    grid = sheet_grid(table.get(f"{_TABLE}name") or "sheet", cells, marks)
+    grid = sheet_grid(name, cells, marks)
     grid.hidden = table.get(f"{_TABLE}style-name") in hidden
     return grid
 
