@@ -223,3 +223,80 @@ def test_other_blanks_stay_blank(load, header, cells):
 )
 def test_a_pivots_subtotals_are_not_counted_twice(load, rows):
     assert load(f"label,sold\n{rows}").rows == [["tea", 10], ["milk", 25], ["jam", 7]]
+
+
+@pytest.mark.parametrize(
+    ("text", "totals"),
+    [
+        ("item,n\na,10\nb,25\n,35\nc,3\nd,4\n,7", [2, 5]),
+        ("item,n\na,10\nb,25\n,35\nc,3\nd,4\n,7\n,42", [2, 5, 6]),
+        ("item,n\na,10\nb,25\n,35\nc,7\n,7\nTotal,42", [2, 4, 5]),
+        ("item,n\na,100\nb,250\n,350\nc,3", [2]),
+        ("year,n\n2020,1\n2021,2\n,3\n2022,4\n2023,5\n,9", [2, 5]),
+        ("area,item,n\nN,a,1\nN,b,2\nN,,3\nS,c,4\nS,d,5\nS,,9", [2, 5]),
+        ("id,item,n,up\n1,a,1,5%\n2,b,2,7%\n,,3,6%\n3,c,4,1%\n4,d,5,3%\n,,9,2%", [2, 5]),
+        ("item;n\na;1.000\nb;2,5\n;1.002,5\nc;3\nd;4\n;7", [2, 5]),
+        ("item,n\na,1\nb,2\n,3\nc,4\nd,5", []),
+        ("item,n\na,100\nb,200\n,300\nc,4\n,50\nd,5\n,60\ne,1", []),
+        ("item,n\na,500\n,500\nb,4\nc,9", []),
+        ("item,city,n\na,Oslo,100\nb,Rome,200\n,Lima,300\nc,Oslo,4\nd,Rome,1", []),
+    ],
+)
+def test_totals_without_a_label_are_known_by_their_figures(load, text, totals):
+    assert load(text).totals == totals
+
+
+def test_two_rankings_side_by_side_are_read_apart(load):
+    table = load("rank,name,,rank,name\n1,Ada,,1,Cy\n2,Bo,,2,Di")
+    assert Loaded(table.catalog, "t_2").rows == [[1, "Cy"], [2, "Di"]]
+
+
+def test_unlabelled_subtotals_leave_a_groups_label_to_be_repeated(load):
+    table = load("area,item,n\nN,a,1\n,b,2\n,,3\nS,c,4\n,d,5\n,,9\n,,12")
+    assert table.rows == [["N", "a", 1], ["N", "b", 2], ["S", "c", 4], ["S", "d", 5]]
+
+
+@pytest.mark.parametrize(
+    ("text", "right"),
+    [
+        ("pier,boats,,route,fare\nN,3,,A,2\nS,5,,B,4\nE,6,,,", [["A", 2], ["B", 4]]),
+        ("pier,boats,,pier,boats\nN,3,,S,2\nS,5,,W,4\nE,6,,N,1", [["S", 2], ["W", 4], ["N", 1]]),
+        (
+            "Piers,,,Fares,\npier,boats,,route,fare\nN,3,,A,2\nS,5,,B,4\nE,6,,Total,6",
+            [["A", 2], ["B", 4]],
+        ),
+        (
+            "pier,boats,,route,fare\nN,3,,A,2\nS,5,,A,4\nE,6,,B,1\n,,,B,8\n,,,C,9",
+            [["A", 2], ["A", 4], ["B", 1], ["B", 8], ["C", 9]],
+        ),
+        ("pier,boats,,,\nN,3,,route,fare\nS,5,,A,2\nE,6,,B,4", [["A", 2], ["B", 4]]),
+    ],
+)
+def test_tables_side_by_side_are_read_apart(load, text, right):
+    table = load(text)
+    assert (table.names, table.rows) == (["pier", "boats"], [["N", 3], ["S", 5], ["E", 6]])
+    assert Loaded(table.catalog, "t_2").rows == right
+    assert "side by side" in table.table.notes[0]
+    assert len(load(text, header_row=1).catalog.tables) == 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "pier,boats,,keeper,age\nN,3,,Ada,30\nS,5,,Bo,40",
+        "pier,boats,,keeper,age\nN,3,,Ada,30\nS,5,,Bo,40\nTotal,8,,,",
+        "pier,boats,,keeper,age\nN,3,,Ada,30\nS,5,,Bo,40\n,,,,70",
+        "pier,boats,,keeper,age\nN,3,,Ada,30\nS,5,,,\nE,6,,Bo,40",
+        "month,plan,,actual,gap\nJan,3,,4,1\nFeb,5,,7,2\nMar,6,,,\nApr,6,,,",
+        "pier,boats,,comment,days\nN,3,,shut,2\nS,5,,late,4\nE,6,,,",
+        "pier,zone,,boats,crew\nN,a,,3,7\nS,b,,5,9\nE,,,1,1\nW,,,2,2",
+        "pier,boats,,keeper,age\nN,3,,Ada,30\nS,5,,Bo,40\nAll Saints,6,,Cy,50",
+        "pier,boats,,keeper,age\nN,3,,Ada,30\nS,5,,Bo,40\nE,6,,Cy,",
+        "pier,boats,,keeper,age\nN,3,,Ada,30\nS,5,,Bo,40\nSource: office,,,,",
+        "pier,boats,,pier,crew\nN,3,,N,7\nS,5,,S,9",
+        ",2023,,,2024,\npier,Q1,Q2,,Q1,Q2\nN,1,2,,3,4\nS,5,6,,7,8",
+        "pier,,boats,crew\nN,,3,7\nS,,5,9\nE,,,",
+    ],
+)
+def test_a_spacer_column_does_not_part_a_table(load, text):
+    assert len(load(text).catalog.tables) == 1

@@ -2,6 +2,7 @@ import datetime
 import gzip
 import io
 import json
+import re
 import zipfile
 from pathlib import Path
 
@@ -374,6 +375,41 @@ HUGE_ROW = """<table:table-row table:number-rows-repeated="999999999">
 def test_a_bad_file_gets_one_line_that_names_the_cause(save, name, content, cause):
     with pytest.raises(TableError, match=f"^Can't read {name}: .*{cause}.*\\Z"):
         open_catalog(save(content(), name))
+
+
+@pytest.mark.usefixtures("any_size")
+@pytest.mark.parametrize("place", [5, 2000])
+def test_one_very_long_row_is_refused_before_the_rest_are_padded(load, place):
+    rows = ["a,b", *["x,1"] * 3000]
+    rows[place] = ",".join(["y"] * 3000)
+    with pytest.raises(TableError, match="3,000 columns but is nearly empty"):
+        load("\n".join(rows))
+
+
+def test_a_far_stray_cell_is_refused_and_a_near_one_is_not(load):
+    def with_stray(place):
+        return workbook({"s": [["a", "b"], ["x", 1]]}, lambda book: book["s"].cell(*place, "."))
+
+    with pytest.raises(TableError, match=r"sheet 's' spans 1,048,576 rows .* stray"):
+        load(with_stray((1048576, 45)), "t.xlsx")
+    assert load(with_stray((900, 45)), "t.xlsx")["b"][0] == 1
+
+
+def test_tables_side_by_side_keep_their_own_totals(load):
+    rows = [
+        ["pier", "boats", None, "route", "fare"],
+        ["N", 3, None, "A", 2],
+        ["S", 5, None, "B", 4],
+        [None, "=SUM(B2:B3)", None, "C", 9],
+        [None, None, None, "D", 1],
+    ]
+    with zipfile.ZipFile(io.BytesIO(workbook({"s": rows}))) as saved:
+        parts = {name: saved.read(name) for name in saved.namelist()}
+    sheet = "xl/worksheets/sheet1.xml"
+    parts[sheet] = re.sub(rb"</f><v ?(/>|></v>)", b"</f><v>8</v>", parts[sheet])
+    table = load(zipped(parts), "t.xlsx")
+    assert (table["boats"], table.totals) == ([3, 5], [2])
+    assert Loaded(table.catalog, "s_2")["fare"] == [2, 4, 9, 1]
 
 
 def test_what_is_not_a_file(tmp_path):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tableagent.tables.grid import Grid
 from tableagent.tables.options import ReadOptions, key
-from tableagent.tables.tidy import body, groups, header, titles
+from tableagent.tables.tidy import beside, body, groups, header, subtotals, titles
 
 ABOVE_THE_DATA = (
     titles.set_titles_aside,
@@ -23,7 +23,14 @@ AMONG_THE_DATA = (
 
 
 def tidy(grid: Grid, options: ReadOptions) -> list[Grid]:
-    """The tables in a grid: one, unless others are stacked below it."""
+    """The tables in a grid: one, unless others stand beside it or below it."""
+    if grid.header or options.get("header_row") is not None:
+        return _stacked(grid, options)
+    parts = beside.split_side_by_side(grid, lambda part: find_header(part, None))
+    return [table for part in parts for table in _stacked(part, options)]
+
+
+def _stacked(grid: Grid, options: ReadOptions) -> list[Grid]:
     laid_out = not grid.header
     find_header(grid, options.get("header_row"))
     if not laid_out or not grid.header:
@@ -36,6 +43,7 @@ def tidy(grid: Grid, options: ReadOptions) -> list[Grid]:
     typed = {key(name) for each in named for name in (each, each.partition(".")[2]) if name}
     for table in tables:
         clear_body(table)
+        subtotals.mark_unlabelled_totals(table)
         groups.repeat_group_labels(table, typed)
     return tables
 

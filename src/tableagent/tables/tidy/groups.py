@@ -13,6 +13,11 @@ from tableagent.tables.tidy.totals import label_of, suspects_among
 _OPTIONAL = ("note", "comment", "remark", "flag", "status", "mail", "phone", "nick", "coupon")
 
 
+def is_optional(header: str) -> bool:
+    """Whether a column is of the kind that people often leave blank."""
+    return any(word in header.lower() for word in _OPTIONAL)
+
+
 def repeat_group_labels(grid: Grid, typed: Collection[str]) -> None:
     """As a pivot table has, or merged cells once saved as CSV. `typed` columns are left alone."""
     totals = {
@@ -23,7 +28,7 @@ def repeat_group_labels(grid: Grid, typed: Collection[str]) -> None:
     rows = [row for row in grid.rows if row.number not in totals]
     firsts = rows[:1]
     for position, name in enumerate(grid.header[:-2]):
-        if key(name) in typed or any(word in name.lower() for word in _OPTIONAL):
+        if key(name) in typed or is_optional(name):
             return
         if not _is_outline(grid, rows, position, firsts):
             return
