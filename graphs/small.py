@@ -1,8 +1,8 @@
 """What `auto` means for a small model: search the programs that the tables allow."""
 
 from tableagent.nodes import Execute, Reason
-from tableagent.nodes.conditions import needs_sentence
-from tableagent.nodes.small import SearchPrograms, WeighPrograms
+from tableagent.nodes.conditions import in_doubt, needs_sentence
+from tableagent.nodes.small import ReadCells, SearchPrograms, WeighPrograms
 from tableagent.strategy import END, START, Edge, Strategy
 
 small = Strategy(
@@ -11,6 +11,7 @@ small = Strategy(
         "write": SearchPrograms(),
         "execute": Execute(),
         "vote": WeighPrograms(),
+        "read": ReadCells(),
         "reason": Reason(lead=1),
     },
     edges=[
@@ -18,7 +19,9 @@ small = Strategy(
         Edge("write", "execute"),
         Edge("execute", "vote"),
         Edge("vote", "reason", when=needs_sentence),
+        Edge("vote", "read", when=in_doubt),
         Edge("vote", END),
+        Edge("read", "vote"),
         Edge("reason", END),
     ],
 )

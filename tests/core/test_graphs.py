@@ -53,7 +53,7 @@ def asked(run, wanted):
 
 
 def numbers(*values):
-    return [f"SELECT {value}" for value in values]
+    return [f"SELECT MAX({value}) FROM w" for value in values]
 
 
 SCENARIOS = {
@@ -218,7 +218,7 @@ def test_a_doubtful_column_holds_the_question_up_at_once(run, tmp_path):
     ("program", "read", "verdict"),
     [
         ("SELECT COUNT(*) = 12 FROM w", "Answer: true", True),
-        ("SELECT 'no'", "Answer: False.", False),
+        ("SELECT MIN('no') FROM w", "Answer: False.", False),
         ("Unanswerable: no profits.", "Unanswerable: no profits.", None),
         ("SELECT shirt FROM w", "Answer: maybe", None),
         ("SELECT price > 1 FROM w WHERE shirt = 'Cape'", "", None),
@@ -315,3 +315,8 @@ def test_the_state_does_not_grow_with_the_result(run, large):
     answer = run("binder", by_role(write="SELECT crate FROM w"), source=large)
     assert (answer.status, len(answer.values)) == ("answered", 5000)
     assert "C4999" not in json.dumps(answer.trace.conclusion.model_dump(mode="json"))
+
+
+def test_a_guess_written_as_a_program_confirms_nothing(run):
+    answer = run("auto", by_role(write="SELECT 2", read="Answer: [2]"))
+    assert (answer.status, answer.notes[0]) == ("unsure", "The program reads no table.")

@@ -80,10 +80,6 @@ def test_examples_suit_the_task_and_language_and_fit_the_budget():
     assert Pool().nearest("how many?", tokens=0) == []
 
 
-def test_fixed_examples_start_with_the_users_own():
-    assert Pool([OURS]).fixed()[:3] == [OURS, *packaged()[:2]]
-
-
 def test_any_embeddings_can_rank_and_the_pool_is_embedded_once():
     class Loyalty(Embeddings):
         batches = 0

@@ -33,15 +33,17 @@ class Searcher(BaseChatModel):
     embedded: ClassVar[bool] = True
     small: bool = True
     odds: dict[str, float]
+    readings: dict[str, float] = {"": 0.01}
     requests: list = []
     _llm_type = "searcher"
 
     def _generate(self, messages, stop=None, run_manager=None, **hints):
         self.requests.append((messages, hints))
+        odds = self.odds if "SELECT" in hints["grammar"] else self.readings
         return ChatResult(
             generations=[
                 ChatGeneration(message=AIMessage(text), generation_info={"logprob": math.log(p)})
-                for text, p in self.odds.items()
+                for text, p in odds.items()
             ]
         )
 
@@ -290,3 +292,138 @@ def test_the_first_download_is_not_charged_to_the_question(monkeypatch):
     answer = TableAgent(TEAMS, model=model, limits=Limits(seconds=60)).ask("how many teams?")
     assert model.loaded
     assert (answer.status, answer.values) == ("answered", ["4"])
+
+
+def test_a_difference_has_no_sign_but_a_change_does():
+    of = "(SELECT order FROM w WHERE team_name = '{}')".format
+    odds = {f"SELECT {of('Millers')} - {of('Owls')}": 0.9}
+    assert ask("what is the difference between the millers and the owls?", odds).values == ["10"]
+    assert ask("what is the change between the owls and the millers?", odds).values == ["-10"]
+
+
+def test_the_one_named_is_not_among_those_like_it():
+    theirs = "(SELECT country FROM w WHERE team_name = 'Millers')"
+    odds = {f"SELECT team_name FROM w WHERE country = {theirs}": 0.9}
+    assert ask("who has the same country as the millers?", odds).values == ["Red Foxes"]
+
+
+@pytest.mark.parametrize(
+    ("question", "program", "value"),
+    [
+        ("who ranked highest?", "SELECT name FROM w ORDER BY rank DESC LIMIT 1", "Ida"),
+        ("who has the lowest rank?", "SELECT name FROM w ORDER BY rank LIMIT 1", "Raj"),
+        ("what was the best placing?", "SELECT MAX(rank) FROM w", "1"),
+        (
+            "who has the highest rank number?",
+            "SELECT name FROM w ORDER BY rank DESC LIMIT 1",
+            "Raj",
+        ),
+        ("who has the highest age?", "SELECT name FROM w ORDER BY age DESC LIMIT 1", "Raj"),
+    ],
+)
+def test_first_place_is_the_highest(question, program, value):
+    race = pd.DataFrame({"Rank": [1, 2], "name": ["Ida", "Raj"], "age": [20, 30]})
+    assert ask(question, {program: 0.9}, race).values == [value]
+
+
+@pytest.mark.parametrize(
+    ("question", "outcomes"),
+    [
+        ("did the owls win over 5?", ("yes", "no")),
+        ("did the owls win more or less than 5?", ("more", "less")),
+    ],
+)
+def test_a_question_with_two_outcomes_gets_one_of_them(question, outcomes):
+    _, hints = request(question)
+    rest = " FROM w WHERE team_name = 'Owls'"
+    program = "SELECT CASE WHEN _2019 > 5 THEN '{}' ELSE '{}' END".format(*outcomes) + rest
+    assert allows(hints, program)
+    assert not allows(hints, "SELECT _2019" + rest)
+    answer = ask(question, {program: 0.9})
+    assert (answer.status, answer.values) == ("answered", [outcomes[1]])
+
+
+def test_rows_are_not_taken_for_the_things_that_repeat_in_them():
+    odds = {"SELECT COUNT(*) FROM w": 0.95}
+    assert ask("how many regions are there?", odds, SALES).status == "unsure"
+    assert ask("how many sales are there?", odds, SALES).status == "answered"
+
+
+@pytest.mark.parametrize(
+    ("question", "links"),
+    [
+        ("who won 0 - 2?", "score = '0 - 2'"),
+        ("who scored in games 2 and 0?", None),
+        ("count the vacancies", "name = 'Vacancy'"),
+        ("how did franze do?", "name = 'Paul Franze'"),
+        ("who is from pheonix?", "town = 'Phoenix'"),
+    ],
+)
+def test_a_near_miss_is_not_pointed_out_as_the_cell_named(question, links):
+    games = pd.DataFrame(
+        {
+            "score": ["2 - 0", "0 - 2", "1 - 1"],
+            "name": ["Vacancy", "Paul Franze", "Ida"],
+            "town": ["Kent County", "France", "Phoenix"],
+        }
+    )
+    messages, _ = request(question, games)
+    assert messages[-1].text.endswith(f"Q: {question} [{links}]" if links else question)
+
+
+def test_a_misspelt_part_of_a_cell_is_pointed_out_as_the_cell_has_it():
+    meets = pd.DataFrame({"meet": ["World Championship", "Asian Championship", "Derby"]})
+    messages, _ = request("how many champoinships?", meets)
+    assert messages[-1].text.endswith("[meet LIKE '%championship%']")
+
+
+def test_the_outline_gives_the_least_and_the_greatest_figure():
+    assert "order number: 5, 30" in request("anything?")[0][-1].text
+
+
+def test_which_is_answered_by_a_name_unless_it_asks_for_a_figure():
+    figure = "SELECT order FROM w ORDER BY order LIMIT 1"
+    assert not allows(request("which side has the least?")[1], figure)
+    assert allows(request("which order is the least?")[1], figure)
+
+
+def test_only_a_date_with_a_year_has_one():
+    games = pd.DataFrame({"day": ["3 May", "10 June"], "crowd": [5, 7]})
+    _, hints = request("how many in may?", games)
+    assert allows(hints, "SELECT COUNT(*) FROM w WHERE MONTH(day) = 5")
+    assert not allows(hints, "SELECT COUNT(*) FROM w WHERE YEAR(day) = 5")
+    assert not allows(request("how many?", SALES)[1], "SELECT MONTH(region) FROM w")
+
+
+LOST = {"SELECT team_name FROM w WHERE _2019 > 99": 0.05}
+
+
+def test_a_reading_stands_in_for_lost_programs_and_is_never_sure():
+    model = Searcher(odds=LOST, readings={"Owls": 1})
+    answer = TableAgent(TEAMS, model=model).ask("who is from south america?")
+    assert (answer.status, answer.values) == ("unsure", ["Owls"])
+    assert "no program confirms it" in answer.notes[0]
+    messages, hints = model.requests[1]
+    assert "Owls | Chile | 10 June 1990" in messages[-1].text
+    assert allows(hints, "O'Neill's XI")
+    assert not allows(hints, "Eagles")
+
+
+def test_a_reading_gives_a_verdict_that_no_program_could():
+    model = Searcher(odds={"SELECT coach FROM w": 0.05}, readings={"false": 0.8, "true": 0.2})
+    answer = TableAgent(TEAMS, model=model).verify("The Owls are European.")
+    assert (answer.status, answer.verdict) == ("unsure", False)
+
+
+@pytest.mark.parametrize(
+    ("odds", "tables", "effort"),
+    [
+        ({"SELECT COUNT(*) FROM w": 0.9}, TEAMS, "balanced"),
+        (LOST, pd.concat([TEAMS] * 100), "balanced"),
+        (LOST, TEAMS, "quick"),
+    ],
+    ids=["sure already", "too large", "quick"],
+)
+def test_the_table_is_read_only_when_that_can_help(odds, tables, effort):
+    answer = TableAgent(tables, model=Searcher(odds=odds), effort=effort).ask("how many are there?")
+    assert answer.usage.requests == 1

@@ -65,7 +65,6 @@ def test_nothing_in_the_sandbox_can_be_written(run):
     )
     execution = run(program)
     assert execution.result.rows == [[False]] * 3
-    assert execution.doubts == ["The program reads no table."]
 
 
 @pytest.mark.parametrize(

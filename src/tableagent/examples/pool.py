@@ -88,13 +88,6 @@ class Pool:
         ranked = self._ranked(question, [each.question for each in examples], len(own))
         return _fitting([(examples[at], examples[at].tokens) for at in ranked], tokens)[::-1]
 
-    def fixed(
-        self, task: str = "answer", language: str = "sql", tokens: int = 300
-    ) -> list[Example]:
-        """The same examples for every question: the user's, then the pool's first."""
-        examples = _suited(self.own + packaged(), task, language)
-        return _fitting([(each, each.tokens) for each in examples], tokens)
-
     def judged(self, question: str, call: str, kind: str, tokens: int) -> list[Judgement]:
         """Worked items of the model call that is nearest to this one."""
         own, others = (

@@ -48,6 +48,14 @@ def disagree_at_once(state: State, context: Context) -> bool:
     return _first_vote(state) and len(state["standings"]) > 1 and not _held_up(state)
 
 
+def in_doubt(state: State, context: Context) -> bool:
+    """The first vote left no answer, or one that is unsure, and the effort allows another try."""
+    answer = state["answer"]
+    if answer is None or _held_up(state) or not _first_vote(state):
+        return False
+    return (answer.status == "unsure" or not answer.winner) and attempts_remain(state, context)
+
+
 def needs_sentence(state: State, context: Context) -> bool:
     return state["task"] == "explain" and not unanswerable(state, context)
 

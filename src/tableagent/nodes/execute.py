@@ -45,4 +45,7 @@ class Execute:
             return {"error": str(fault)}
         if task == "verify" and verdict_of(execution.result) is None:
             return {"execution": execution, "error": NO_VERDICT}
+        if task != "run" and not execution.sources and not execution.judgements:
+            # The model has only written its own guess down as a program.
+            execution = execution.replace(doubts=[*execution.doubts, "The program reads no table."])
         return {"execution": execution}

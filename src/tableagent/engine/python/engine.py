@@ -101,8 +101,6 @@ class _Visit:
         if unjudged := [each for each in judgements if each.value is None]:
             count = f"{len(unjudged)} of {len(judgements)} items"
             doubts.append(f"{count} could not be judged. {unjudged[0].problem or ''}".strip())
-        if not frames and not judgements:
-            doubts.append("The program reads no table.")
         cited = answer.row_ids if len(frames) == 1 else []
         return Execution(
             program=self._program,

@@ -1,4 +1,4 @@
-"""The SQL that a small model may write: these tables, their columns, and values that they hold."""
+"""What a small model may write: only these tables, their columns, and values that they hold."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import json
 from collections.abc import Iterable, Sequence
 
 from tableagent.deciding.support import numbers_in
+from tableagent.nodes.small.intent import Intent
 from tableagent.nodes.small.sketch import Sketch, quote
 
 REFUSAL = "SELECT NULL"
@@ -23,7 +24,7 @@ limit: " LIMIT " WHOLE (" OFFSET " WHOLE)?
 aggregate: "COUNT(" ("*" | "DISTINCT "? row_value) ")" | AGGREGATE row_value ")"
 
 AGGREGATE: ("SUM" | "AVG" | "MIN" | "MAX" | "MEDIAN") "("
-DATE_PART: ("YEAR" | "QUARTER" | "MONTH" | "DAY" | "DAYNAME") "("
+DATE_PART: ("QUARTER" | "MONTH" | "DAY" | "DAYNAME") "("
 COMPARE: EQUALS | " > " | " < " | " >= " | " <= "
 EQUALS: " = " | " != "
 WHOLE: /[0-9]{1,6}/
@@ -45,37 +46,25 @@ _EXPRESSIONS = """
     | "CASE WHEN " @condition " THEN " (@value | TEXT) " ELSE " (@value | TEXT) " END"
 """
 _LEVELS = """
-row_leaf: column | date_part
 group_leaf: row_leaf | aggregate
 bare_leaf: NUMBER
 row_special: match | column (" IS NULL" | " IS NOT NULL" | (" LIKE " | " NOT LIKE ") TEXT)
 group_special: row_special | aggregate EQUALS VALUE
 bare_special: "EXISTS (" query ")"
-date_part: DATE_PART dated ")"
 """
 
 
-def grammar(sketch: Sketch, asked: str, *, verdict: bool, first: Sequence[str] = ()) -> str:
-    """A Lark grammar for one query that selects a `verdict`, or begins with a column of `first`."""
+def grammar(sketch: Sketch, asked: str, intent: Intent | None) -> str:
+    """A Lark grammar for one query. A statement has no `intent`, and gets a true or a false."""
     columns = [column for table in sketch.tables for column in table.columns]
     joins = len(sketch.tables) > 1
     owner = '(TABLE ".")? ' if joins else ""
-    head = f"({owner}({_either(first)}) | date_part)" if first else "group_value"
-    selection = f'"DISTINCT "? {head} (", " group_value){{0,4}} rest'
-    # The model declines too readily, and a question that names a cell is about these tables.
-    if not any(link.cover >= 0.5 for link in sketch.links):
-        selection += ' | "NULL"'
-    if verdict:
-        selection = "group_condition rest | bare_condition"
-    elif not first:
-        selection += " | bare_value"
     join = ' (" JOIN " TABLE " ON " column " = " column){0,2}' if joins else ""
-    dated = [column.alias for column in columns if column.kind in ("date", "timestamp")]
     rules = [
-        f'start: "SELECT " ({selection}) END?',
+        f'start: "SELECT " ({_selection(sketch, intent, owner)}) END?',
         f"source: TABLE{join}",
         f"column: {owner}COLUMN",
-        f"dated: {owner}({_either(dated)})" if dated else "dated: column",
+        f"row_leaf: {' | '.join(['column', *_date_parts(sketch, owner)])}",
         f"TABLE: {_either(table.alias for table in sketch.tables)}",
         f"COLUMN: {_either([*(column.alias for column in columns), *sketch.positions])}",
         f"NUMBER: /-?({_numbers(asked)})(\\.0)?/",
@@ -92,6 +81,46 @@ def grammar(sketch: Sketch, asked: str, *, verdict: bool, first: Sequence[str] =
     rules.append(f"match: {' | '.join(matches) or 'column EQUALS MOMENT'}")
     levels = [_EXPRESSIONS.replace("@", level) for level in ("row_", "group_", "bare_")]
     return "\n".join([*rules, _QUERY, *levels, _LEVELS])
+
+
+def _selection(sketch: Sketch, intent: Intent | None, owner: str) -> str:
+    if intent is None:
+        return "group_condition rest | bare_condition"
+    first = sketch.subjects(intent)
+    if intent.outcomes:
+        ending = _either([" THEN '{}' ELSE '{}' END".format(*intent.outcomes)])
+        forms = [f'"CASE WHEN " (group_condition {ending} rest | bare_condition {ending})']
+    else:
+        heads = [f"{owner}({_either(first)})", *_date_parts(sketch, owner)]
+        head = f"({' | '.join(heads)})" if first else "group_value"
+        forms = [f'"DISTINCT "? {head} (", " group_value){{0,4}} rest']
+        forms += [] if first else ["bare_value"]
+    # The model declines too readily, and a question that names a cell is about these tables.
+    if not any(link.cover >= 0.5 for link in sketch.links):
+        forms.append('"NULL"')
+    return " | ".join(forms)
+
+
+def _date_parts(sketch: Sketch, owner: str) -> list[str]:
+    dated = [c for table in sketch.tables for c in table.columns if c.kind in ("date", "timestamp")]
+    calls = {"DATE_PART": dated, '"YEAR("': [each for each in dated if not each.column.yearless]}
+    return [
+        f'{call} {owner}({_either(each.alias for each in columns)}) ")"'
+        for call, columns in calls.items()
+        if columns
+    ]
+
+
+def reading_grammar(cells: Iterable[str], outcomes: Sequence[str]) -> str:
+    """A Lark grammar for one of the `outcomes`, or with none, for a cell or a number."""
+    if outcomes:
+        return f"start: {_either(outcomes)}"
+    texts = [" ".join(cell.split()) for cell in cells]
+    options = [
+        *(_either([text]) for text in dict.fromkeys(texts) if text),
+        r"/-?[0-9]+(\.[0-9]+)?/",
+    ]
+    return f'start: ANSWER "\\n"?\nANSWER: {" | ".join(options)}'
 
 
 def _numbers(asked: str) -> str:

@@ -5,7 +5,10 @@ from __future__ import annotations
 from sqlglot import exp
 
 from tableagent.nodes.small.intent import Intent
+from tableagent.nodes.small.links import stems
 from tableagent.nodes.small.sketch import Sketch
+
+_PLACES = frozenset(stems("rank ranking pos position place placing finish seed peak"))
 
 
 def drop_the_measure(query: exp.Select, intent: Intent, sketch: Sketch) -> None:
@@ -82,6 +85,39 @@ def divide_by_the_whole(query: exp.Select, intent: Intent, sketch: Sketch) -> No
         query.set("expressions", [exp.Div(this=hundredfold, expression=totals[1].copy())])
 
 
+def unsign_the_gap(query: exp.Select, intent: Intent, sketch: Sketch) -> None:
+    """Asked for the difference between two things, it subtracts them in the order named."""
+    figure = query.expressions[0]
+    if intent.gap and isinstance(figure, exp.Sub) and not query.args.get("from_"):
+        figure.replace(exp.Abs(this=figure.copy()))
+
+
+def leave_out_the_named(query: exp.Select, intent: Intent, sketch: Sketch) -> None:
+    """Asked who has the same as someone, it lists that someone too."""
+    where = query.args.get("where")
+    test = where and where.this
+    if not intent.same or not isinstance(test, exp.EQ):
+        return
+    inner = test.expression.unnest()
+    if isinstance(inner, exp.Select) and inner.expressions == [test.this]:
+        named = inner.args.get("where")
+        if named and isinstance(named.this, exp.EQ):
+            other = exp.NEQ(this=named.this.this.copy(), expression=named.this.expression.copy())
+            query.where(other, copy=False)
+
+
+def put_first_place_on_top(query: exp.Select, intent: Intent, sketch: Sketch) -> None:
+    """Asked for the highest rank, it takes the one with the greatest number."""
+    if intent.first_place == intent.last_place:
+        return
+    for each in list(query.find_all(exp.Ordered, exp.Min, exp.Max)):
+        if each.this.name in sketch.figures and not _PLACES.isdisjoint(stems(each.this.name)):
+            if isinstance(each, exp.Ordered):
+                each.set("desc", intent.last_place)
+            else:
+                each.replace((exp.Max if intent.last_place else exp.Min)(this=each.this))
+
+
 MENDS = (
     drop_the_measure,
     label_the_groups,
@@ -89,4 +125,7 @@ MENDS = (
     add_up_the_group,
     rank_by_total,
     divide_by_the_whole,
+    unsign_the_gap,
+    leave_out_the_named,
+    put_first_place_on_top,
 )

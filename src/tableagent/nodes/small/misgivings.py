@@ -16,6 +16,8 @@ from tableagent.nodes.small.links import FILLER, stems
 from tableagent.nodes.small.sketch import Sketch
 from tableagent.records import Result
 
+_ORDINALS = "second third fourth fifth sixth seventh eighth ninth tenth"
+
 
 class Misgiving(NamedTuple):
     reason: str
@@ -54,10 +56,18 @@ def _made_up(query: exp.Select, asked: str, sketch: Sketch) -> Iterator[Misgivin
     named = set(
         stems(" ".join([asked, *(value for each in sketch.links for value in each.values)]))
     )
+    stated = {"0", "1", *(f"{number:f}" for number in numbers_in(asked))}
+    stated |= {str(place) for place, word in enumerate(_ORDINALS.split(), 2) if word in named}
     for each in query.find_all(exp.Literal):
         compared = each.is_string and isinstance(each.parent, (exp.EQ, exp.NEQ, exp.In))
         if compared and len(each.name) > 3 and named.isdisjoint(stems(each.name)):
             yield Misgiving(f"The question doesn't name '{each.name}'.", 0.5)
+        # The outline shows some of a column's figures, which a lost model copies.
+        equals_a_figure = (
+            isinstance(each.parent, exp.EQ) and each.parent.this.name in sketch.figures
+        )
+        if equals_a_figure and each.is_number and each.name not in named | stated:
+            yield Misgiving(f"The question doesn't name {each.name}.", 0.3)
 
 
 def _misshapen(query: exp.Select, question: str, sketch: Sketch) -> Iterator[Misgiving]:
@@ -72,8 +82,20 @@ def _misshapen(query: exp.Select, question: str, sketch: Sketch) -> Iterator[Mis
         by_row = any(each.name in sketch.figures for each in ranks)
         if by_row and first.name in sketch.categories and intent.by_total:
             yield Misgiving(f"It ranks single rows, not the totals of each {first.name}.", 0.3)
+        asked_for = any(stems(name) in intent.nouns for name in selected)
+        if intent.thing and not asked_for and first.name in sketch.figures and first in ranks:
+            yield Misgiving("It gives the figure, and not whose it is.", 0.1)
+        if isinstance(first, exp.Count) and first.this.is_star:
+            yield from _miscounted(query, intent, sketch)
         if isinstance(first, exp.Column) and any(isinstance(o, (exp.Sum, exp.Avg)) for o in others):
             yield Misgiving("It sets one row beside a figure for all of them.", 0.1)
+
+
+def _miscounted(query: exp.Select, intent: Intent, sketch: Sketch) -> Iterator[Misgiving]:
+    tested = {column.name for column in query.find_all(exp.Column)}
+    for name in sorted(sketch.repeating - tested):
+        if intent.counted and stems(name) in (intent.counted, [*intent.counted, "name"]):
+            yield Misgiving(f"It counts rows, which may not be one for each {name}.", 0.6)
 
 
 def about_result(result: Result, question: str, intent: Intent) -> Iterator[Misgiving]:
@@ -89,11 +111,10 @@ def about_result(result: Result, question: str, intent: Intent) -> Iterator[Misg
     if intent.choice:
         if len(set(values)) > 1 or asked.isdisjoint(stems(values[0])):
             yield Misgiving("The answer isn't one of those offered.", 0.1)
-    elif repeated and result.kinds != ["number"] and len(repeated) == len(values):
+    elif repeated == values and result.kinds != ["number"] and not intent.outcomes:
         yield Misgiving("The answer only repeats the question.", 0.1)
+    wants_one = intent.amount or intent.single or intent.outcomes
     if intent.amount and not any(map(str.isdigit, "".join(values))):
         yield Misgiving("The question asks for a number.", 0.05)
-    elif (intent.amount or intent.single) and not intent.several_parts and len(set(values)) > 1:
+    elif wants_one and not intent.several_parts and len(set(values)) > 1:
         yield Misgiving("The question asks for one value.", 0.3)
-    if intent.yes_or_no and values[0].lower() not in ("yes", "no", "true", "false"):
-        yield Misgiving("The question asks for a yes or a no.", 0.2)

@@ -9,8 +9,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 from tableagent.deciding.wording import shorten
+from tableagent.knowledge.search import words
 from tableagent.nodes.small.intent import Intent
 from tableagent.nodes.small.links import Link, find_links, stems
 from tableagent.records import Kind
@@ -22,6 +24,10 @@ MOST_TABLES = 4
 MOST_COLUMNS = 24
 _VALUES_ALLOWED = 300
 _SHOWN_CHARACTERS = 36
+_NOT_PEOPLE = frozenset(
+    stems("birthplace date hometown location notes reason result score status time venue")
+)
+_NUMBERING = frozenset(stems("code id no number season year"))
 _NAME_OR_STRING = re.compile(r"'(?:[^']|'')*'|\w+")
 _QUOTED_OR_STRING = re.compile(r"'(?:[^']|'')*'|\"(?:[^\"]|\"\")*\"")
 
@@ -55,7 +61,8 @@ class ColumnSketch:
         shown: list[str] = []
         room = _SHOWN_CHARACTERS
         telling = [value for value in self.values[:12] if any(map(str.isalnum, value))]
-        for value in (telling or self.values)[: 6 if self.kind == "text" else 2]:
+        samples = self._extremes() or (telling or self.values)[: 6 if self.kind == "text" else 2]
+        for value in samples:
             if room <= 0 or (len(shown) >= 3 and len(self.values) > 6):
                 break
             shown.append(self.spell(shorten(value, 40)))
@@ -63,6 +70,13 @@ class ColumnSketch:
         unit = f" ({self.column.unit})" if self.column.unit else ""
         about = f" -- {shorten(self.column.description)}" if self.column.description else ""
         return f"{self.alias} {self.kind}{unit}: {', '.join(shown)}{about}"
+
+    def _extremes(self) -> list[str]:
+        """A lost model copies the figures that it is shown, and mostly wants the least or most."""
+        figures = [each for each in self.values if not self.spell(each).startswith("'")]
+        figures.sort(key=lambda each: float(self.spell(each)))
+        ends = [*figures[:1], *figures[-1:], *self.literals[:1]]
+        return list(dict.fromkeys(ends)) if figures else []
 
     def _odd(self, value: str) -> bool:
         return bool(self.column.misfits and re.search(r"\d[^\d.,]+\d|\d, ", value))
@@ -125,6 +139,17 @@ class Sketch:
             and 3 * len(each.values) <= min(table.table.row_count or 0, _VALUES_ALLOWED)
         }
 
+    @property
+    def repeating(self) -> set[str]:
+        """The columns with fewer values than rows."""
+        return {
+            each.column.name
+            for table in self.tables
+            for each in table.columns
+            if len(each.values) < (table.table.row_count or 0)
+            and (len(each.values) < _VALUES_ALLOWED or each.kind == "text")
+        }
+
     def subjects(self, intent: Intent) -> list[str]:
         """The columns that the answer must come from, if the question's form settles that."""
         linked = Counter(link.column for link in self.links)
@@ -133,7 +158,19 @@ class Sketch:
         if named := [name for name in self._columns if stems(name) in intent.nouns]:
             return named
         texts = [name for name, column in self._columns.items() if column.kind == "text"]
-        return texts if intent.person else list(self._columns) if intent.thing else []
+        if intent.person:
+            return [name for name in texts if _NOT_PEOPLE.isdisjoint(stems(name))] or texts
+        if not intent.thing:
+            return []
+        # "Which" wants a name. A figure is one only if it numbers things, or is asked for.
+        asked = {*intent.head, *(word for noun in intent.nouns for word in noun)}
+        return [
+            name
+            for name, column in self._columns.items()
+            if column.kind != "number"
+            or asked & _NUMBERING
+            or {*stems(name)} & (asked | _NUMBERING)
+        ]
 
     def condition(self, link: Link) -> str:
         """A link as the SQL that would select its cells."""
@@ -141,7 +178,8 @@ class Sketch:
         if link.cover == 1 or (not others and len(value) <= 60):
             return f"{link.column} = {column.spell(value)}"
         spelt = re.search(r"\w*\W+".join(map(re.escape, link.phrase)), value, re.IGNORECASE)
-        return f"{link.column} LIKE {quote(f'%{spelt[0] if spelt else link.phrase[-1]}%')}"
+        part = spelt[0] if spelt else get_close_matches(link.phrase[-1], words(value), 1, 0)[0]
+        return f"{link.column} LIKE {quote(f'%{part}%')}"
 
     def with_real_names(self, program: str) -> str:
         def real(found: re.Match[str]) -> str:

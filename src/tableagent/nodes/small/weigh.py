@@ -13,11 +13,15 @@ from tableagent.records import Candidate
 from tableagent.state import State
 from tableagent.stepping import Update
 
+_UNCONFIRMED = "A small model read this from the table, and no program confirms it."
+
 
 @dataclass(frozen=True, kw_only=True)
 class WeighPrograms:
     margin: float = 0.5
     """By how much probability an answer must lead the next to count as `answered`."""
+    reading: float = 0.3
+    """What a reading's probability is worth beside a program's."""
 
     def __call__(self, state: State, context: Context) -> Update:
         settled = settle(state, 1, [self._weighed(each, state) for each in state["candidates"]])
@@ -31,6 +35,8 @@ class WeighPrograms:
     def _weighed(self, candidate: Candidate, state: State) -> Candidate:
         """One vote stands for the margin, so a lead of one vote settles the question."""
         misgivings = [Misgiving(*each) for each in candidate.details.get("misgivings", [])]
+        if candidate.method == "reading":
+            misgivings.append(Misgiving(_UNCONFIRMED, self.reading))
         if execution := candidate.execution:
             if state["task"] == "answer":
                 question = state["question"]

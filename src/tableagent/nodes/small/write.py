@@ -23,7 +23,7 @@ from tableagent.records import Candidate
 from tableagent.state import State
 from tableagent.stepping import Update
 
-_TURNS_SHOWN = 2
+TURNS_SHOWN = 2
 _OWN_EXAMPLE_TOKENS = 300
 _WIDTH_PER_SAMPLE = 1 / 2
 """Samples repeat themselves, and the programs of a search do not."""
@@ -40,9 +40,9 @@ class SearchPrograms:
 
     def __call__(self, state: State, context: Context) -> Update:
         question, verify = state["question"], state["task"] == "verify"
-        history = [turn for turn in state["history"][-_TURNS_SHOWN:] if turn.program]
+        history = [turn for turn in state["history"][-TURNS_SHOWN:] if turn.program]
         sketch, intent = Sketch(context.catalog, question), Intent.of(question)
-        earlier, first = _conversation(state), sketch.subjects(intent)
+        asked = f"{_conversation(state)} {question}"
         messages = context.prompts.render(
             "small_verify" if verify else "small_write",
             question=" ".join(question.split()),
@@ -53,7 +53,7 @@ class SearchPrograms:
             examples=self._examples(state, context),
         )
         hints = {
-            "grammar": grammar(sketch, f"{earlier} {question}", verdict=verify, first=first),
+            "grammar": grammar(sketch, asked, None if verify else intent),
             "beam": True,
             "ignore": (" AS", " as"),
             "fixed_prefix": True,
@@ -100,5 +100,5 @@ def _candidate(reply: Reply, state: State, sketch: Sketch, intent: Intent) -> Ca
 
 
 def _conversation(state: State) -> str:
-    turns = state["history"][-_TURNS_SHOWN:]
+    turns = state["history"][-TURNS_SHOWN:]
     return " ".join(f"{turn.question} {turn.text[:200]} {turn.program or ''}" for turn in turns)
