@@ -87,6 +87,12 @@ def test_a_grown_table_keeps_the_real_rows_together_and_in_order():
     assert case.table.rows() == grow([CASE], 500)[0].table.rows()
 
 
+def test_a_row_that_echoes_its_header_is_still_a_row_when_grown():
+    rows = [["City", "Report"], ["Oslo", "Report"], ["Lima", "Report"]]
+    [case] = grow([Case("1", "how many?", ("2",), Grid("echo", rows.copy))], 20)
+    assert [row[0] for row in case.table.rows() if row[-1] == "original"] == ["Oslo", "Lima"]
+
+
 def test_noise_touches_relevant_cells_but_never_the_answer():
     [case] = add_noise([CASE], 0.5)
     rows = case.table.rows()

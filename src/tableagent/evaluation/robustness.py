@@ -68,7 +68,8 @@ def _grid(case: Case) -> Grid:
 def _split(table: Grid) -> tuple[Rows, Rows]:
     """The header rows and the body. A merged header cell is repeated in the row below it."""
     rows = [list(row) for row in table.rows()]
-    merged = len(rows) > 2 and any(a and a == b for a, b in zip(rows[0], rows[1], strict=False))
+    # A column of links may say "Report" in its header and in every row.
+    merged = len(rows) > 2 and any(a and a == b != c for a, b, c in zip(*rows[:3], strict=False))
     return rows[: 1 + merged], rows[1 + merged :]
 
 
