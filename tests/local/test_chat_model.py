@@ -56,6 +56,14 @@ def test_a_forced_choice_shows_in_the_probability(model):
     assert forced.generation_info["logprob"] < free.generation_info["logprob"] - 2
 
 
+def test_an_unlikely_reply_is_given_up(model):
+    digits = {"grammar": "start: /[0-9]{30}/", "beam": True}
+    (whole,) = replies(model, CAPITAL, **digits)
+    (lost,) = replies(model, CAPITAL, **digits, least_probability=0.01)
+    assert len(lost.text) < len(whole.text) == 30
+    assert lost.generation_info["finish_reason"] == "length"
+
+
 def test_threads_get_their_own_replies(model):
     def ask(country):
         return model.invoke(f"What is the capital of {country}?", stop=["."], max_tokens=9).text
@@ -96,4 +104,4 @@ def test_auto_answers_a_question_end_to_end(model, tmp_path):
     answer = TableAgent(file, model=model).ask("how many pets are dogs?")
     assert answer.trace.diagram.name == "small"
     assert answer.values == ["2"]
-    assert answer.usage.requests == 1
+    assert "'dog'" in answer.program

@@ -413,6 +413,7 @@ def test_a_reading_gives_a_verdict_that_no_program_could():
     model = Searcher(odds={"SELECT coach FROM w": 0.05}, readings={"false": 0.8, "true": 0.2})
     answer = TableAgent(TEAMS, model=model).verify("The Owls are European.")
     assert (answer.status, answer.verdict) == ("unsure", False)
+    assert "\n- Team Name: Owls; Country: Chile;" in model.requests[1][0][-1].text
 
 
 @pytest.mark.parametrize(

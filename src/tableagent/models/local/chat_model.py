@@ -36,6 +36,7 @@ class LocalChatModel(BaseChatModel):
     - `grammar`: a Lark grammar that every reply must match;
     - `beam`: return up to `n` of the likeliest distinct replies instead of samples;
     - `ignore`: words never to write, and whose absence shouldn't lower a reply's probability;
+    - `least_probability`: leave a reply unfinished once it is less likely than this;
     - `fixed_prefix`: every message but the last is the same each time and holds no user data, so
       the work of reading them may be kept on disk.
     """
@@ -109,6 +110,7 @@ class LocalChatModel(BaseChatModel):
         grammar: str | None = None,
         beam: bool = False,
         ignore: Sequence[str] = (),
+        least_probability: float = 0,
         fixed_prefix: bool = False,
         **_: Any,
     ) -> ChatResult:
@@ -128,7 +130,17 @@ class LocalChatModel(BaseChatModel):
                 blank = vocabulary.encode([*turns[:-1], {**turns[-1], "content": ""}])
                 fixed = shared_length(prompt[:-1], blank)
             longest, ignored = min(max_tokens, room), vocabulary.single_tokens(ignore)
-            search = Search(runtime, vocabulary, n, temperature, longest, stop or (), beam, ignored)
+            search = Search(
+                runtime,
+                vocabulary,
+                n,
+                temperature,
+                longest,
+                stop or (),
+                beam,
+                ignored,
+                least_probability,
+            )
             matcher = vocabulary.matcher(grammar) if grammar else None
             branches = search.run(prompt, fixed, matcher, deadline)
 

@@ -44,6 +44,8 @@ class Search:
     """Find the likeliest distinct replies instead of sampling."""
     ignored: Sequence[int] = ()
     """Tokens whose probability is shared among the others."""
+    least_probability: float = 0
+    """A reply that falls below this is left unfinished."""
 
     def run(self, prompt: list[int], fixed: int, matcher: Any, deadline: Deadline) -> list[Branch]:
         opening = _forced(matcher) if matcher else []
@@ -54,7 +56,8 @@ class Search:
             growing = []
             for parent, branch in enumerate(live):
                 for child in self._children(branch, logits[parent]):
-                    if child.finished or len(child.tokens) >= self.max_tokens:
+                    lost = math.exp(child.logprob) < self.least_probability
+                    if child.finished or lost or len(child.tokens) >= self.max_tokens:
                         done.append(child)
                     else:
                         growing.append((parent, child))

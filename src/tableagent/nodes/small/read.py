@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tableagent.context import Context
@@ -11,36 +12,35 @@ from tableagent.nodes.opinions import Opinions
 from tableagent.nodes.small.grammar import reading_grammar
 from tableagent.nodes.small.intent import Intent
 from tableagent.nodes.small.write import TURNS_SHOWN
+from tableagent.records import Excerpt
 from tableagent.state import State
 from tableagent.stepping import Update
+from tableagent.tables import Catalog
 
 _CELL_CHARACTERS = 60
+_NEAR_ROWS = 3
 _ANSWERS = 3
 
 
 @dataclass(frozen=True, kw_only=True)
 class ReadCells:
-    """One request, whose replies are the likeliest cells or numbers. It skips a larger table."""
+    """One request, whose replies are the likeliest cells, numbers or verdicts."""
 
     table_tokens: int = 650
+    """Larger tables aren't read."""
 
     def __call__(self, state: State, context: Context) -> Update:
-        question, verify = state["question"], state["task"] == "verify"
-        view = context.catalog.view(question, self.table_tokens)
+        question, verify, catalog = state["question"], state["task"] == "verify", context.catalog
+        view = catalog.view(question, self.table_tokens)
         if not view.whole:
             context.note("The tables are too large for a small model to read.")
             return {}
-        excerpts = [context.catalog.excerpt(cells) for cells in view.shown]
+        excerpts = [catalog.excerpt(cells) for cells in view.shown]
         messages = context.prompts.render(
             "small_check" if verify else "small_read",
             question=" ".join(question.split()),
-            tables=[
-                (
-                    shorten(context.catalog.tables[each.table].title or each.table),
-                    [[shorten(c, _CELL_CHARACTERS) for c in r] for r in (each.columns, *each.rows)],
-                )
-                for each in excerpts
-            ],
+            tables=[(_title(each, catalog), _grid(each)) for each in excerpts],
+            near=[row for each in excerpts for row in _near_rows(each, question, catalog)],
             history=[(t.question, shorten(t.text)) for t in state["history"][-TURNS_SHOWN:]],
         )
         cells = [cell for each in excerpts for row in each.rows for cell in row]
@@ -51,3 +51,23 @@ class ReadCells:
         )
         opinions = Opinions("reading", state, context, view)
         return {"candidates": [opinions.candidate(reply) for reply in replies]}
+
+
+def _title(excerpt: Excerpt, catalog: Catalog) -> str:
+    return shorten(catalog.tables[excerpt.table].title or excerpt.table)
+
+
+def _grid(excerpt: Excerpt) -> list[list[str]]:
+    rows = [excerpt.columns, *excerpt.rows]
+    return [[shorten(cell, _CELL_CHARACTERS) for cell in row] for row in rows]
+
+
+def _near_rows(excerpt: Excerpt, question: str, catalog: Catalog) -> Iterator[str]:
+    """Each cell beside its header, since a small model loses count of a row's columns."""
+    near = catalog.relevant_rows(excerpt.table, question, _NEAR_ROWS)
+    header, *rows = _grid(excerpt)
+    for row_id, row in zip(excerpt.row_ids, rows, strict=False):
+        if row_id in near:
+            yield "; ".join(
+                f"{name}: {cell}" for name, cell in zip(header, row, strict=True) if cell
+            )

@@ -12,7 +12,6 @@ from tableagent.context import Context
 from tableagent.examples import Example
 from tableagent.models.chat import Reply, Request
 from tableagent.models.replies import find_program
-from tableagent.nodes.asking import CUT_OFF
 from tableagent.nodes.small.grammar import ENDINGS, REFUSAL, grammar
 from tableagent.nodes.small.intent import Intent
 from tableagent.nodes.small.links import FILLER, stems
@@ -35,6 +34,8 @@ class SearchPrograms:
 
     programs: int | None = None
     """The width of the search. With None, the effort decides."""
+    least_probability: float = 0.004
+    """Programs less likely than this are the slowest to write and hardly ever right."""
     example_tokens: int = 0
     """Room for the packaged examples nearest to the question. A user's own are always shown."""
 
@@ -55,6 +56,7 @@ class SearchPrograms:
         hints = {
             "grammar": grammar(sketch, asked, None if verify else intent),
             "beam": True,
+            "least_probability": self.least_probability,
             "ignore": (" AS", " as"),
             "fixed_prefix": True,
         }
@@ -77,7 +79,7 @@ def _candidate(reply: Reply, state: State, sketch: Sketch, intent: Intent) -> Ca
     candidate = Candidate(logprob=reply.logprob)
     program = find_program(reply.text)
     if reply.truncated or program is None:
-        return candidate.replace(error=CUT_OFF if reply.truncated else "The reply held no program.")
+        return candidate.replace(error="The model found no likely program; try other words.")
     if program == REFUSAL:
         reason = "The tables don't seem to hold what this asks for."
         on_topic = not set(stems(state["question"])).isdisjoint(set(stems(sketch.known)) - FILLER)
