@@ -159,6 +159,14 @@ def test_a_fact_whose_sql_fails_is_dropped(run):
     assert (answer.status, answer.usage.round_trips) == ("answered", 3)
 
 
+def test_a_fact_states_its_unit_once(run):
+    table = pandas.DataFrame({"share": ["21.5%"], "length": ["203 km (126 mi)"]})
+    cloze = {"cloze": "It has {...}% and is {...} km long."}
+    parse = {"parse": "1: SELECT share FROM w\n2: SELECT length FROM w"}
+    answer = run("dater", by_role(**DATER | cloze | parse), source=table)
+    assert answer.trace.facts[0].text == "It has 21.5% and is 203 km (126 mi) long."
+
+
 def test_a_blank_whose_sql_finds_nothing_stays_blank(run):
     nothing = {**DATER, "parse": "1: SELECT units FROM w WHERE price > 500"}
     assert [fact.text for fact in run("dater", by_role(**nothing)).trace.facts] == [None, None]

@@ -23,6 +23,8 @@ pytestmark = pytest.mark.usefixtures("any_size")
         (["$900K", "$1.2M", "$2 bn", "$3m"], [9e5, 1.2e6, 2e9, 3e6], "$"),
         (["1.5k", "2m", "300", "1.1 million"], [1500, 2e6, 300, 1.1e6], None),
         (["1.86 m", "1.9m"], [1.86, 1.9], "m"),
+        (["1.2m views", "5m views"], [1.2e6, 5e6], "views"),
+        (["100 m freestyle", "200 m freestyle"], [100, 200], "m freestyle"),
         (["1st", "22nd", "=4", "T5", "#6", "7."], [1, 22, 4, 5, 6, 7], None),
         (
             ["950[1]", "1,200*", "7†", "11 (est.)", "n/a", "—", "?"],
@@ -278,3 +280,15 @@ def test_a_likely_marker_of_a_missing_value_is_reported(column):
 def test_a_final_full_stop_makes_no_new_category(column):
     cells = ["Acme Inc", "Acme Inc.", "Acme Inc", "Moss Ltd.", "A", "A."]
     assert column(cells)["value"] == ["Acme Inc"] * 3 + ["Moss Ltd.", "A", "A."]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "unit"),
+    [
+        ("Height m (ft)", ["160 (525)", "165 (541)"], "m"),
+        ("GP (GS)", ["16 (3)", "15 (0)"], None),
+        ("Height (m)", ["1.80 (5 ft 11 in)", "1.70 (5 ft 7 in)"], "m"),
+    ],
+)
+def test_a_bracket_in_the_header_may_name_the_bracket_in_the_cells(column, header, cells, unit):
+    assert column(cells, header).columns[header].unit == unit

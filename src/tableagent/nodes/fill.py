@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
 from tableagent.context import Context
@@ -31,7 +32,7 @@ class FillBlanks:
         if any(blank.value is None for blank in blanks):
             return fact.replace(blanks=blanks)
         first, *rest = fact.cloze.split(BLANK)
-        filled = (f"{blank.value}{after}" for blank, after in zip(blanks, rest, strict=True))
+        filled = (_joined(b.value or "", after) for b, after in zip(blanks, rest, strict=True))
         return fact.replace(blanks=blanks, text=first + "".join(filled))
 
     def _blank(self, blank: Blank, context: Context) -> Blank:
@@ -42,6 +43,13 @@ class FillBlanks:
                 value = describe(candidate.execution.result, exact=True).replace("\n", "; ")
                 return blank.replace(program=candidate.program, value=value)
         return blank.replace(error=candidates[0].error if candidates else "No SQL was written.")
+
+
+def _joined(value: str, after: str) -> str:
+    """A value brings its own unit, so the one that follows its blank is left out."""
+    unit = re.match(r" ?(%|[^\W\d]+\b)", after)
+    repeated = unit and re.search(rf"\d ?{unit[1]}(?!\w)", value)
+    return value + (after[unit.end() :] if unit and repeated else after)
 
 
 def _run(program: str, context: Context) -> Candidate:

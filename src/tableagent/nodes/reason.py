@@ -47,7 +47,10 @@ class Reason(Asking):
 def _brief(candidate: Candidate) -> str | None:
     if candidate.error or not (execution := candidate.execution):
         return candidate.refusal and f"One holds that it can't be answered: {candidate.refusal}"
-    how = f"The program `{shorten(candidate.program, 600)}`" if candidate.program else "A reading"
+    program = candidate.program or ""
+    # `shorten` joins lines with semicolons, which would end a query.
+    line = shorten(program if candidate.method == "python" else " ".join(program.split()), 600)
+    how = f"The program `{line}`" if program else "A reading"
     remarks = shorten(" ".join([*execution.doubts, *execution.notes]), 400)
     gave = f"{how} gave: {shorten(describe(execution.result, exact=True), 1500)}"
     return f"{gave} ({remarks})" if remarks else gave

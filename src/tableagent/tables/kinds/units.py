@@ -16,7 +16,8 @@ from tableagent.tables.wording import quoted
 
 _COUNTED_IN_MILLIONS = words("""
     viewers audience population revenue sales budget gross fee cost price profit income users
-    followers views downloads funding valuation worth subscribers
+    followers views downloads funding valuation worth subscribers people units copies tonnes tons
+    dollars euros pounds
 """)
 _HEADER_UNIT = re.compile(r"(?:^|\s[(\[（](?:in )?)([^()\[\]（）]+)[)\]）]?$")
 
@@ -78,6 +79,10 @@ def has_multipliers(column: Evidence, entries: Sequence[Entry]) -> bool:
     if spellings <= {"m", "mm"}:
         in_full = any(not e.cell.suffix and len(e.cell.point or "") > 5 for e in entries)
         return spellings == {"m"} and (in_full or column.named(_COUNTED_IN_MILLIONS))
+    if all(re.match(r"m [a-z]", spelling) or spelling == "m" for spelling in spellings):
+        # 5m views are millions, and 400m hurdles are not.
+        things = {spelling.split()[-1] for spelling in spellings}
+        return column.named(_COUNTED_IN_MILLIONS) or bool(things & _COUNTED_IN_MILLIONS)
     if spellings <= {"b", "B"}:
         return column.named(_COUNTED_IN_MILLIONS) or any("." in e.text for e in entries)
     return letters != {" K"} or not column.named(words("temperature temp point kelvin"))
@@ -91,7 +96,7 @@ def settle_unit(column: Evidence, entries: Sequence[Entry], typing: Typing) -> N
             spellings[found.unit] += entry.times
         elif float(entry.cell.point or entry.cell.comma or 0):
             bare.append(entry)
-    stated = column.unit or _header_unit(column.name)
+    stated = column.unit or _header_unit(_naming_the_first_figure(column.name, entries))
     units = [unit for unit, _ in spellings.most_common()]
     if stated and (bare or not units):
         units.append(stated)
@@ -116,6 +121,14 @@ def settle_unit(column: Evidence, entries: Sequence[Entry], typing: Typing) -> N
 def _same(unit: str) -> str:
     parts = (known_unit(part) or part.removesuffix("s") for part in unit.split())
     return known_unit(unit) or " ".join(dict.fromkeys(parts))
+
+
+def _naming_the_first_figure(header: str, entries: Sequence[Entry]) -> str:
+    """Over cells such as "160 (525)", the header "Height m (ft)" stands for "Height (m)"."""
+    paired = [entry for entry in entries if re.fullmatch(r"[-−]?[\d.,]+", entry.cell.remark)]
+    if 2 * len(paired) <= len(entries):
+        return header
+    return re.sub(r"(\S+) \([^()]*\)$", r"(\1)", header)
 
 
 def _header_unit(name: str) -> str | None:
