@@ -21,8 +21,10 @@ def draw(axes, label, runs, colour):
         named = None if position else label
         axes.errorbar(tokens(run), score.value, spread, fmt="o", color=colour, lw=0.8, label=named)
         text = f"{run.strategy} ({len(run.outcomes)})"
-        place = {"xytext": (-3, -4), "textcoords": "offset points", "ha": "center", "va": "top"}
-        axes.annotate(text, (tokens(run), score.low), rotation=90, fontsize=8, **place)
+        place = {"xytext": (0, 3), "textcoords": "offset points", "ha": "center", "rotation": 90}
+        if len(runs) == 1:
+            place |= {"xytext": (6, -10), "ha": "left", "rotation": 0}
+        axes.annotate(text, (tokens(run), score.high), fontsize=8, **place)
 
 
 def tokens(run):
@@ -40,7 +42,9 @@ def main():
         label, _, files = argument.partition("=")
         reports = [Report.model_validate_json(Path(f).read_bytes()) for f in files.split(",")]
         draw(axes, label, [run for report in reports for run in report.runs], f"C{number}")
-    axes.set(xlabel="tokens a question", ylabel="accuracy, with 95% interval", ylim=(0.2, 1.02))
+    axes.set(xlabel="tokens a question", ylabel="accuracy, with 95% interval", ylim=(0.4, 1.3))
+    axes.set_yticks([0.4, 0.6, 0.8, 1])
+    axes.spines["left"].set_bounds(0.4, 1)
     axes.set_xlim(left=0)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.spines[["top", "right"]].set_visible(False)

@@ -2,8 +2,8 @@
 
 Usage: python benchmarks/programs.py DATA_FOLDER [--every N] [--show N]
 
-The folder holds programs/{dater,binder}_samples.jsonl and wikitq/. No model is used, so a Binder
-program with a model call casts no vote here, though it did for Binder's executor.
+The folder holds programs/{dater_samples,binder_samples,squall}.jsonl and wikitq/. No model is used,
+so a Binder program with a model call casts no vote here, though it did for Binder's executor.
 """
 
 import argparse
@@ -75,24 +75,33 @@ def dater(folder, every, show):
         )
 
 
-def binder(folder, show):
-    total = ours = theirs = 0
-    for entry in entries(folder / "programs" / "binder_samples.jsonl"):
+def marked(file):
+    """Each question, and whether the commonest result of its programs is right."""
+    for entry in entries(file):
         with loaded(entry["cells"]) as catalog:
             engine = Engine(catalog, Limits())
             for case in entry["cases"]:
                 outcomes = [outcome(engine, each) for each in case["programs"] if "QA(" not in each]
                 votes = Counter(each for each in outcomes if each and isinstance(each, tuple))
                 values = votes.most_common(1)[0][0] if votes else ()
-                is_right = denotation_match(values, case["gold"], case["canon"])
-                original = case["original_answer"]
-                original = original if isinstance(original, list) else [original]
-                total += 1
-                ours += is_right
-                theirs += denotation_match([*map(str, original)], case["gold"], case["canon"])
-                if not is_right and total - ours <= show:
-                    print(case["question"], values[:3], "not", case["gold"], "Binder:", original)
-    print(f"Binder: of {total} questions, its executor got {theirs} right and ours {ours}")
+                yield case, denotation_match(values, case["gold"], case["canon"])
+
+
+def binder(folder):
+    cases, ours = zip(*marked(folder / "programs" / "binder_samples.jsonl"), strict=True)
+    theirs = 0
+    for case in cases:
+        original = case["original_answer"]
+        original = original if isinstance(original, list) else [original]
+        theirs += denotation_match([*map(str, original)], case["gold"], case["canon"])
+    print(
+        f"Binder: of {len(cases)} questions, its executor got {theirs} right and ours {sum(ours)}"
+    )
+
+
+def squall(folder):
+    marks = [right for _, right in marked(folder / "programs" / "squall.jsonl")]
+    print(f"SQUALL: {sum(marks):,} of {len(marks):,} right ({sum(marks) / len(marks):.1%})")
 
 
 if __name__ == "__main__":
@@ -102,4 +111,5 @@ if __name__ == "__main__":
     parser.add_argument("--show", type=int, default=0, help="print this many failures")
     options = parser.parse_args()
     dater(options.folder, options.every, options.show)
-    binder(options.folder, options.show)
+    binder(options.folder)
+    squall(options.folder)

@@ -223,6 +223,14 @@ def test_a_follow_up_sees_the_earlier_program_in_plain_names():
     assert "Q: top team?\nSELECT team_name FROM w ORDER BY _2019 DESC" in messages[-1].text
 
 
+@pytest.mark.parametrize(("place", "status"), [("norway", "answered"), ("the north", "unsure")])
+def test_a_follow_up_is_no_surer_of_a_value_than_the_question_before(place, status):
+    ranked = "SELECT team_name FROM w WHERE country = 'Norway' ORDER BY _2019 {} LIMIT 1".format
+    first = ask(f"top team in {place}?", {ranked("DESC"): 0.9})
+    second = ask("and the worst?", {ranked("ASC"): 0.9}, history=[first])
+    assert (first.status, second.status) == (status, status)
+
+
 SALES = pd.DataFrame({"region": ["East", "West"] * 3, "units": [9, 5, 1, 5, 1, 5]})
 
 

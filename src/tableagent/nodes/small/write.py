@@ -43,7 +43,7 @@ class SearchPrograms:
         question, verify = state["question"], state["task"] == "verify"
         history = [turn for turn in state["history"][-TURNS_SHOWN:] if turn.program]
         sketch, intent = Sketch(context.catalog, question), Intent.of(question)
-        asked = f"{_conversation(state)} {question}"
+        asked = " ".join([_conversation(state), *(t.program or "" for t in history), question])
         messages = context.prompts.render(
             "small_verify" if verify else "small_write",
             question=" ".join(question.split()),
@@ -102,5 +102,6 @@ def _candidate(reply: Reply, state: State, sketch: Sketch, intent: Intent) -> Ca
 
 
 def _conversation(state: State) -> str:
+    """What was said, without the programs: a value that one of them made up is still made up."""
     turns = state["history"][-TURNS_SHOWN:]
-    return " ".join(f"{turn.question} {turn.text[:200]} {turn.program or ''}" for turn in turns)
+    return " ".join(f"{turn.question} {turn.text[:200]}" for turn in turns)
