@@ -115,12 +115,9 @@ def reading_grammar(cells: Iterable[str], outcomes: Sequence[str]) -> str:
     """A Lark grammar for one of the `outcomes`, or with none, for a cell or a number."""
     if outcomes:
         return f"start: {_either(outcomes)}"
-    texts = [" ".join(cell.split()) for cell in cells]
-    options = [
-        *(_either([text]) for text in dict.fromkeys(texts) if text),
-        r"/-?[0-9]+(\.[0-9]+)?/",
-    ]
-    return f'start: ANSWER "\\n"?\nANSWER: {" | ".join(options)}'
+    texts = _either(filter(None, (" ".join(cell.split()) for cell in cells)))
+    options = " | ".join(filter(None, [texts, r"/-?[0-9]+(\.[0-9]+)?/"]))
+    return f'start: ANSWER "\\n"?\nANSWER: {options}'
 
 
 def _numbers(asked: str) -> str:

@@ -7,6 +7,10 @@ from dataclasses import dataclass
 
 from tableagent.nodes.small.links import stems
 
+_PLACED = (
+    r"\b({})\W+(\w+ )?(rank|plac|posit|finish|seed)\w*\b(?! number)"
+    r"|\b(rank|plac|finish|chart|seed)\w* (the )?({})\b"
+)
 _CUES = {
     "amount": r"\bhow (many|much)\b"
     r"|^\W*(what('s| is| was| are| were)? )?(the )?(total )?number of\b",
@@ -28,10 +32,8 @@ _CUES = {
     "yes_or_no": r"^\W*(is|are|was|were|did|does|do|has|have|had)\b(?! you\b)",
     "same": r"\b(same|equal|tied?)\b(?!.*\bincluding\b)",
     "gap": r"^(?!.*\b(change|growth|increase|decrease|net)\b).*\b(differen\w+|gap|between)\b",
-    "first_place": r"\b(highest|best|top)\W+(\w+ )?(rank|plac|posit|finish|seed)\w*\b(?! number)"
-    r"|\b(rank|plac|finish|chart|seed)\w* (the )?(highest|best)\b",
-    "last_place": r"\b(lowest|worst)\W+(\w+ )?(rank|plac|posit|finish|seed)\w*\b(?! number)"
-    r"|\b(rank|plac|finish|chart|seed)\w* (the )?(lowest|worst)\b",
+    "first_place": _PLACED.format("highest|best|top", "highest|best"),
+    "last_place": _PLACED.format("lowest|worst", "lowest|worst"),
 }
 _SIDE = (
     "more|less|fewer|before|after|above|below|over|under|higher|lower|longer|shorter|taller"

@@ -36,11 +36,13 @@ class ReadCells:
             context.note("The tables are too large for a small model to read.")
             return {}
         excerpts = [catalog.excerpt(cells) for cells in view.shown]
+        grids = [(each, _grid(each)) for each in excerpts]
+        near = (row for each, grid in grids for row in _near_rows(each, grid, question, catalog))
         messages = context.prompts.render(
             "small_check" if verify else "small_read",
             question=" ".join(question.split()),
-            tables=[(_title(each, catalog), _grid(each)) for each in excerpts],
-            near=[row for each in excerpts for row in _near_rows(each, question, catalog)],
+            tables=[(_title(each, catalog), grid) for each, grid in grids],
+            near=list(near) if verify else [],
             history=[(t.question, shorten(t.text)) for t in state["history"][-TURNS_SHOWN:]],
         )
         cells = [cell for each in excerpts for row in each.rows for cell in row]
@@ -62,10 +64,12 @@ def _grid(excerpt: Excerpt) -> list[list[str]]:
     return [[shorten(cell, _CELL_CHARACTERS) for cell in row] for row in rows]
 
 
-def _near_rows(excerpt: Excerpt, question: str, catalog: Catalog) -> Iterator[str]:
+def _near_rows(
+    excerpt: Excerpt, grid: list[list[str]], question: str, catalog: Catalog
+) -> Iterator[str]:
     """Each cell beside its header, since a small model loses count of a row's columns."""
     near = catalog.relevant_rows(excerpt.table, question, _NEAR_ROWS)
-    header, *rows = _grid(excerpt)
+    header, *rows = grid
     for row_id, row in zip(excerpt.row_ids, rows, strict=False):
         if row_id in near:
             yield "; ".join(

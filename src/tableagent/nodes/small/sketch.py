@@ -133,10 +133,8 @@ class Sketch:
         """The text columns in which a value has several rows."""
         return {
             each.column.name
-            for table in self.tables
-            for each in table.columns
-            if each.kind == "text"
-            and 3 * len(each.values) <= min(table.table.row_count or 0, _VALUES_ALLOWED)
+            for each, rows in self._with_row_counts()
+            if each.kind == "text" and 3 * len(each.values) <= min(rows, _VALUES_ALLOWED)
         }
 
     @property
@@ -144,10 +142,8 @@ class Sketch:
         """The columns with fewer values than rows."""
         return {
             each.column.name
-            for table in self.tables
-            for each in table.columns
-            if len(each.values) < (table.table.row_count or 0)
-            and (len(each.values) < _VALUES_ALLOWED or each.kind == "text")
+            for each, rows in self._with_row_counts()
+            if len(each.values) < (rows if each.kind == "text" else min(rows, _VALUES_ALLOWED))
         }
 
     def subjects(self, intent: Intent) -> list[str]:
@@ -193,6 +189,9 @@ class Sketch:
     def with_plain_names(self, program: str) -> str:
         plain = {'"' + name.replace('"', '""') + '"': alias for alias, name in self._names.items()}
         return _QUOTED_OR_STRING.sub(lambda found: plain.get(found[0], found[0]), program)
+
+    def _with_row_counts(self) -> list[tuple[ColumnSketch, int]]:
+        return [(each, t.table.row_count or 0) for t in self.tables for each in t.columns]
 
     def _table(self, catalog: Catalog, name: str) -> TableSketch:
         table = catalog.tables[name]
