@@ -105,3 +105,4 @@ def test_auto_answers_a_question_end_to_end(model, tmp_path):
     assert answer.trace.diagram.name == "small"
     assert answer.values == ["2"]
     assert "'dog'" in answer.program
+    assert answer.trace.steps[0].usage.requests == 1
